@@ -1,0 +1,3 @@
+from memvec.cli.main import main
+
+main()

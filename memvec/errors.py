@@ -1,0 +1,29 @@
+"""Every error that memvec raises on purpose."""
+
+
+class MemvecError(Exception):
+    """The base class. The message is one line that names the cause and the remedy."""
+
+
+class NotFound(MemvecError):
+    """The memory does not exist or the caller may not read it; the two look the same."""
+
+
+class PermissionDenied(MemvecError):
+    """The caller may not make this change."""
+
+
+class InvalidInput(MemvecError):
+    """An argument is malformed or past a limit. Nothing was changed."""
+
+
+class PolicyViolation(MemvecError):
+    """The write policy refused what a model asked to store."""
+
+
+class StoreError(MemvecError):
+    """The store cannot be read or written: damaged, full, read-only, closed or too new."""
+
+
+class ModelError(MemvecError):
+    """A model cannot be downloaded, loaded or run."""

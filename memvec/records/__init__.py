@@ -1,0 +1,1 @@
+"""What goes in and comes out, and the rules of access and time."""

@@ -1,0 +1,104 @@
+"""Who may read and write what. Every access decision in memvec is made here."""
+
+import json
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Annotated
+
+from pydantic import Field, StrictBool
+
+from memvec.errors import InvalidInput, PermissionDenied
+from memvec.records import limits
+from memvec.records.values import Many, Name, Request
+
+DEFAULT_ORG = "default"
+
+
+def _as_user(user: str) -> str:
+    return f"user:{user}"
+
+
+def _as_member(user: str, scope: str) -> str:
+    """The principal of one user for as long as they belong to a scope."""
+    return "member:" + json.dumps([scope, user]) if scope.startswith("team:") else _as_user(user)
+
+
+@dataclass(frozen=True)
+class Audience:
+    """An owner and a set of readers. The memories with one audience form a partition."""
+
+    org: str
+    home: str
+    """The scope, with a private one spelled out as `user:ID`."""
+    grants: frozenset[str]
+    """The principals that may read."""
+    session: str = ""
+    """Sets the items of one session apart from its user's other memories."""
+
+    @classmethod
+    def of(
+        cls,
+        org: str,
+        scope: str,
+        author: str | None,
+        readers: tuple[str, ...] | None,
+        session: str = "",
+    ) -> "Audience":
+        home = scope
+        if scope == "user":
+            if author is None:
+                raise InvalidInput("scope: its author was erased, so it cannot become private")
+            home = _as_user(author)
+        grants = {home} if readers is None else set(readers)
+        # Leaving out a redundant grant gives equal audiences one partition, and so one key space.
+        if author is not None and grants.isdisjoint({home, _as_user(author)}):
+            grants.add(_as_member(author, scope))
+        return cls(org, home, frozenset(grants), session)
+
+    def without(self, user: str) -> "Audience | None":
+        """What is left once a user is erased: None if it was their own, or nobody else reads it."""
+        grants = self.grants - {_as_user(user), _as_member(user, self.home)}
+        if self.home == _as_user(user) or not grants:
+            return None
+        return Audience(self.org, self.home, grants, self.session)
+
+
+class Identity(Request):
+    """Who is asking."""
+
+    user: Name
+    teams: Annotated[Many[Name], Field(max_length=limits.TEAMS)] = ()
+    org: Name = DEFAULT_ORG
+    admin: StrictBool = False
+
+    @cached_property
+    def principals(self) -> frozenset[str]:
+        """Every grant that lets this caller read. Being an admin adds none."""
+        teams = [f"team:{team}" for team in self.teams]
+        memberships = [_as_member(self.user, team) for team in teams]
+        return frozenset(["org", _as_user(self.user), *teams, *memberships])
+
+    def can_read(self, audience: Audience) -> bool:
+        return audience.org == self.org and not self.principals.isdisjoint(audience.grants)
+
+    def can_write(self, audience: Audience) -> bool:
+        return self.admin if audience.home == "org" else audience.home in self.principals
+
+    def require_write(self, audience: Audience) -> None:
+        if self.can_write(audience):
+            return
+        if audience.home == "org":
+            raise PermissionDenied("only an admin writes to scope 'org'; use a team or user scope")
+        if audience.home.startswith("team:"):
+            raise PermissionDenied(
+                f"{self.user!r} is not in {audience.home!r}; only its members write to it"
+            )
+        raise PermissionDenied("this is another user's own memory; only its author can change it")
+
+    def require_reshare(self, author: str | None, scope: str, target: Audience) -> None:
+        """Check a change of audience, beyond the write access that any change takes."""
+        if author != self.user and not self.admin:
+            raise PermissionDenied("only its author or an admin can change who reads a memory")
+        # An admin may hand a memory back to its author without being that author.
+        if scope != "user":
+            self.require_write(target)

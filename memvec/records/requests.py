@@ -1,0 +1,183 @@
+"""The arguments of each call: as callers type them, and as checked requests."""
+
+from collections.abc import Iterable, Mapping
+from datetime import date
+from typing import Annotated, Any, Self, TypedDict
+
+from pydantic import AfterValidator, Field, StrictBool, model_validator
+
+from memvec.records import limits
+from memvec.records.values import (
+    JsonObject,
+    Kind,
+    Layer,
+    Many,
+    Name,
+    Note,
+    Position,
+    QueryText,
+    Reader,
+    Request,
+    Scope,
+    Status,
+    Text,
+    When,
+)
+
+
+class FieldArguments(TypedDict, total=False):
+    """What `remember` and `update` take beside the text."""
+
+    scope: str | None
+    readers: Iterable[str] | None
+    key: str | None
+    kind: str | None
+    layer: str | None
+    at: date | str | None
+    expires_at: date | str | None
+    tags: Iterable[str] | None
+    metadata: Mapping[str, Any] | None
+    source: str | None
+    thread: str | None
+    position: int | None
+    speaker: str | None
+    name: str | None
+    aliases: Iterable[str] | None
+    description: str | None
+    links: Iterable[str] | None
+    purpose: str | None
+    reason: str | None
+    verified: bool | None
+
+
+class FilterArguments(TypedDict, total=False):
+    """What narrows `recall` and `list`."""
+
+    scopes: Iterable[str] | None
+    kinds: Iterable[str] | None
+    layers: Iterable[str] | None
+    tags: Iterable[str] | None
+    where: Mapping[str, Any] | None
+    thread: str | None
+    since: date | str | None
+    until: date | str | None
+
+
+class ListArguments(FilterArguments, total=False):
+    """What narrows and orders `list` and `scan`."""
+
+    status: Iterable[str] | None
+    key: str | None
+    source: str | None
+    oldest_first: bool
+
+
+class Fields(Request):
+    scope: Scope | None = None
+    readers: Many[Reader] | None = None
+    key: Name | None = None
+    kind: Kind | None = None
+    layer: Layer | None = None
+    at: When | None = None
+    expires_at: When | None = None
+    tags: Many[Name] | None = None
+    metadata: JsonObject | None = None
+    source: Note | None = None
+    thread: Name | None = None
+    position: Position | None = None
+    speaker: Name | None = None
+    name: Name | None = None
+    aliases: Many[Name] | None = None
+    description: Note | None = None
+    links: Many[Name] | None = None
+    purpose: Note | None = None
+    reason: Note | None = None
+    verified: StrictBool | None = None
+
+
+class Draft(Fields):
+    """One `remember`. A field that is None was not given."""
+
+    text: Text
+    replaces: Name | None = None
+
+
+class Edit(Fields):
+    """One `update`. A field given as None is cleared, except text, scope, layer and at."""
+
+    id: Name
+    text: Text | None = None
+
+
+def _conditions(where: dict[str, Any]) -> dict[str, Any]:
+    for field, wanted in where.items():
+        options = wanted if isinstance(wanted, list) else [wanted]
+        if field.startswith("$") or any(isinstance(option, dict | list) for option in options):
+            raise ValueError(
+                f"{field[:40]!r} is not a known test; give a value, or a list of allowed values"
+            )
+    return where
+
+
+class Filters(Request):
+    scopes: Many[Scope] | None = None
+    kinds: Many[Kind] | None = None
+    layers: Many[Layer] | None = None
+    tags: Many[Name] | None = None
+    where: Annotated[JsonObject, AfterValidator(_conditions)] | None = None
+    thread: Name | None = None
+    since: When | None = None
+    until: When | None = None
+
+
+class Search(Filters):
+    """One `recall`."""
+
+    query: QueryText
+    k: Annotated[int, Field(strict=True, ge=1, le=limits.HITS)] = 5
+    as_of: When | None = None
+    rerank: StrictBool = False
+    session: Name | None = None
+
+    @model_validator(mode="after")
+    def _session_layer_names_its_session(self) -> Self:
+        if self.layers and "session" in self.layers and self.session is None:
+            raise ValueError("layers: searching the session layer takes session=NAME")
+        return self
+
+
+PageSize = Annotated[int, Field(strict=True, ge=1, le=limits.PAGE_ITEMS)]
+
+
+class Listing(Filters):
+    """One page of `list`."""
+
+    limit: PageSize = 50
+    cursor: Name | None = None
+    status: Many[Status] | None = None
+    key: Name | None = None
+    source: Note | None = None
+    oldest_first: StrictBool = False
+
+
+class ById(Request):
+    id: Name
+
+
+class Withdrawal(ById):
+    at: When | None = None
+
+
+class AuditQuery(Request):
+    id: Name | None = None
+    limit: PageSize = 50
+    cursor: Name | None = None
+
+
+class Refusal(Request):
+    code: Annotated[str, Field(pattern=r"^[a-z_]{1,40}$")]
+
+
+class Bookmarks(Request):
+    namespace: Name
+    changes: dict[Name, JsonObject | None] = Field({}, max_length=limits.BATCH_ITEMS)

@@ -1,0 +1,130 @@
+"""What calls return."""
+
+from collections.abc import Iterable
+from datetime import datetime
+from typing import Any, Generic, Literal, TypeVar
+
+from pydantic import BaseModel, ConfigDict, Field
+
+from memvec.records.values import Kind, Layer, Status
+
+_Item = TypeVar("_Item")
+
+
+class Result(BaseModel):
+    model_config = ConfigDict(frozen=True, defer_build=True)
+
+
+class Content(Result):
+    """What one version says, apart from who may read it and when it holds."""
+
+    text: str
+    key: str | None = None
+    kind: Kind | None = None
+    layer: Layer = "persistent"
+    tags: tuple[str, ...] = ()
+    metadata: dict[str, Any] = Field(default_factory=dict)
+    source: str | None = None
+    thread: str | None = None
+    position: int | None = None
+    speaker: str | None = None
+    name: str | None = None
+    aliases: tuple[str, ...] = ()
+    description: str | None = None
+    links: tuple[str, ...] = ()
+    purpose: str | None = None
+    reason: str | None = None
+    verified: bool = True
+
+
+class Memory(Content):
+    """One version of a memory."""
+
+    id: str
+    """Random, and the same for every version."""
+    status: Status
+    at: datetime
+    """When it became true."""
+    until: datetime | None
+    """When the next version took or takes over."""
+    recorded_at: datetime
+    expires_at: datetime | None
+    org: str
+    scope: str
+    readers: tuple[str, ...] | None
+    author: str | None
+    """None once the author has been erased."""
+
+
+class Hit(Result):
+    memory: Memory
+    text: str
+    """The passage that matched; all of a short memory."""
+    score: float
+    parts: dict[str, float]
+    """What each ranking signal added to the score."""
+    outdated_by: str | None = None
+    """The id of a newer memory that seems to replace this one. It is a guess."""
+    verify: bool = False
+    """Old enough, for its kind, to check before acting on it."""
+
+
+class Page(list[_Item], Generic[_Item]):
+    """A list that may go on: pass `cursor` back for the next page. It is None on the last."""
+
+    def __init__(self, items: Iterable[_Item] = (), cursor: str | None = None) -> None:
+        super().__init__(items)
+        self.cursor = cursor
+
+
+class Link(Result):
+    target: str
+    memory: Memory | None
+    """None while no memory that the caller may read goes by that name."""
+
+
+class Links(Result):
+    outgoing: list[Link]
+    backlinks: list[Memory]
+
+
+class AuditEntry(Result):
+    at: datetime
+    actor: str | None
+    action: str
+    memory_id: str | None
+
+
+class Stats(Result):
+    """Counts of what one caller may read. Session items count only under `layers`."""
+
+    memories: int
+    versions: int
+    scopes: dict[str, int]
+    kinds: dict[str, int]
+    layers: dict[str, int]
+    oldest: datetime | None
+    newest: datetime | None
+
+
+class Erasure(Result):
+    """What `erase_user` removed."""
+
+    memories: int
+    session_items: int
+    versions: int
+    reader_entries: int
+    anonymised: int
+    """Shared memories that stay, without the user's name."""
+    tokens: int = 0
+
+
+class IndexHealth(Result):
+    """How one partition is searched."""
+
+    scope: str
+    restricted: bool
+    chunks: int
+    search: Literal["exact", "chroma"]
+    indexed: int
+    """Chunks that Chroma holds. The rest are scored exactly until it catches up."""
