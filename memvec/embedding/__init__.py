@@ -1,0 +1,1 @@
+"""Turning text into passages and passages into unit vectors."""

@@ -1,0 +1,72 @@
+"""The CPU path: a prepared model on `tokenizers` and `onnxruntime`, without torch."""
+
+import os
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+from types import ModuleType
+from typing import Any
+
+import numpy as np
+from tokenizers import Tokenizer
+
+from memvec.embedding.base import Vectors
+from memvec.embedding.hub import disable_telemetry
+from memvec.embedding.model_cache import GRAPH, TOKENIZER, ModelInputs
+
+
+def import_onnxruntime() -> ModuleType:
+    """Import onnxruntime with its telemetry off; its official builds turn it on."""
+    disable_telemetry()
+    import onnxruntime
+
+    onnxruntime.disable_telemetry_events()  # in case the application imported it first
+    runtime: ModuleType = onnxruntime
+    return runtime
+
+
+class OnnxModel:
+    """Runs each text alone, because int8 activations are scaled by everything in their batch.
+
+    It keeps no threads between calls, so a forked process can go on using it.
+    """
+
+    def __init__(self, folder: Path, inputs: ModelInputs) -> None:
+        self.inputs = inputs
+        with ThreadPoolExecutor(1) as pool:
+            session = pool.submit(_open_session, folder / GRAPH)
+            self._tokenizer = Tokenizer.from_file(str(folder / TOKENIZER))
+            self._session = session.result()
+        self.special_tokens: int = self._tokenizer.num_special_tokens_to_add(False)
+
+    def count_tokens(self, text: str) -> int:
+        return len(self._tokenizer.encode(text, add_special_tokens=False))
+
+    def encode(self, texts: list[str], *, query: bool) -> Vectors:
+        prompt = self.inputs.query_prompt if query else self.inputs.document_prompt
+        if len(texts) == 1:
+            return self._run(prompt + texts[0])
+        pool = ThreadPoolExecutor(_usable_cores())
+        try:
+            return np.concatenate(list(pool.map(self._run, (prompt + text for text in texts))))
+        finally:
+            pool.shutdown(cancel_futures=True)  # so that Ctrl-C does not wait for the whole batch
+
+    def _run(self, text: str) -> Vectors:
+        ids = np.array([self._tokenizer.encode(text).ids], dtype=np.int64)
+        vector: Vectors = self._session.run(None, {"input_ids": ids})[0]
+        return vector
+
+
+def _open_session(graph: Path) -> Any:
+    onnxruntime = import_onnxruntime()
+    options = onnxruntime.SessionOptions()
+    options.intra_op_num_threads = 1
+    options.inter_op_num_threads = 1
+    options.log_severity_level = 4  # failures are raised; the log would only repeat them
+    return onnxruntime.InferenceSession(str(graph), options, providers=["CPUExecutionProvider"])
+
+
+def _usable_cores() -> int:
+    if hasattr(os, "sched_getaffinity"):
+        return len(os.sched_getaffinity(0))
+    return os.cpu_count() or 1

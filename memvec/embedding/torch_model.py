@@ -1,0 +1,98 @@
+"""The sentence-transformers path: for a GPU, and for a model whose export fails its check."""
+
+import os
+import shutil
+import threading
+from importlib.metadata import version
+from typing import Any
+
+import numpy as np
+
+from memvec.embedding.base import Vectors
+from memvec.embedding.hub import disable_telemetry, is_downloaded, unavailable
+from memvec.embedding.model_cache import ModelInputs
+
+_GPU_BATCH = 64
+_WINDOW_IF_UNLIMITED = 512
+
+
+def gpu_available() -> bool:
+    """Say whether torch can use a CUDA or ROCm device. Without a driver, torch is not imported."""
+    has_driver = shutil.which("nvidia-smi") or any(
+        os.path.exists(device) for device in ("/dev/nvidiactl", "/dev/kfd")
+    )
+    if not has_driver or version("torch").endswith("+cpu"):
+        return False
+    import torch
+
+    return bool(torch.cuda.is_available())
+
+
+class TorchModel:
+    """A sentence-transformers pipeline in float32. Calls take turns: its tokenizer has state."""
+
+    def __init__(self, name: str, device: str) -> None:
+        self.pipeline = _load(name, device)
+        prompts = self.pipeline.prompts
+        window = self.pipeline.max_seq_length
+        self.inputs = ModelInputs(
+            window=int(window) if window and window < 2**31 else _WINDOW_IF_UNLIMITED,
+            query_prompt=self._prompt(prompts.get("query")),
+            document_prompt=self._prompt(*map(prompts.get, ("document", "passage", "corpus"))),
+        )
+        self.special_tokens = int(self.pipeline.tokenizer.num_special_tokens_to_add(False))
+        self._batch_size = 1 if device == "cpu" else _GPU_BATCH
+        self._turn = threading.Lock()
+        self._process = os.getpid()
+
+    def count_tokens(self, text: str) -> int:
+        tokenizer = self.pipeline.tokenizer
+        # A transformers tokenizer warns of long input; a static model's bare one has no such option.
+        quiet = {"verbose": False} if callable(tokenizer) else {}
+        with self._lock():
+            return len(tokenizer.encode(text, add_special_tokens=False, **quiet))
+
+    def encode(self, texts: list[str], *, query: bool) -> Vectors:
+        encode = self.pipeline.encode_query if query else self.pipeline.encode_document
+        prompt = self.inputs.query_prompt if query else self.inputs.document_prompt
+        with self._lock():
+            rows = encode(
+                texts, prompt=prompt, batch_size=self._batch_size, show_progress_bar=False
+            )
+        return np.asarray(rows, dtype=np.float32)
+
+    def _prompt(self, *candidates: str | None) -> str:
+        # The pipeline fills in empty prompts, which would hide a model's "passage" or default one.
+        default = self.pipeline.prompts.get(self.pipeline.default_prompt_name)
+        return next((prompt for prompt in (*candidates, default) if prompt), "")
+
+    def _lock(self) -> threading.Lock:
+        if self._process != os.getpid():
+            # After a fork the lock may be held by a thread that is gone, and so may OpenMP's pool.
+            import torch
+
+            torch.set_num_threads(1)
+            self._turn, self._process = threading.Lock(), os.getpid()
+        return self._turn
+
+
+def _load(name: str, device: str) -> Any:
+    disable_telemetry()
+    import torch
+    from sentence_transformers import SentenceTransformer
+
+    def load(*, offline: bool) -> Any:
+        return SentenceTransformer(
+            name, device=device, local_files_only=offline, model_kwargs={"dtype": torch.float32}
+        )
+
+    if is_downloaded(name):
+        try:
+            return load(offline=True)
+        except Exception as error:  # an interrupted download is finished below
+            if os.path.isdir(name):
+                raise unavailable(name, error) from error
+    try:
+        return load(offline=False)
+    except Exception as error:  # each kind of model and hub failure has its own type
+        raise unavailable(name, error) from error
