@@ -50,8 +50,8 @@ def split(text: str, context: str, embedder: Embedder) -> list[Passage]:
     """Return at least one passage, each within the embedder's window.
 
     Every character of `text` and `context` but white space is indexed. Unless the whole text is
-    short, a section's passages depend only on itself, the headings above it and `context`. A context
-    too long to repeat in each passage gets passages of its own, last, which show the text's opening.
+    short, a section's passages depend only on itself, the headings above it and `context`. A
+    context too long to repeat gets passages of its own, last, which show the text's opening.
     """
     window = _window_of(embedder)
     context = context.strip()
@@ -106,7 +106,7 @@ def _fitted(text: str, start: int, end: int, prefix: str, window: _Window) -> It
             yield Passage(block_start, block_end, indexed)
             continue
         # Sizing by characters and checking each piece tokenises the text about twice, where a
-        # search by tokens would do so ten times. Pieces aim to be even, with slack to reach a break.
+        # search by tokens would do so ten times. Pieces aim to be even, with slack for a break.
         rooms = (load - (1 - room)) / room
         capacity = len(block) * min(0.95 / rooms, 1.3 / math.ceil(rooms), 0.9)
         for offset, piece in TextSplitter(max(int(capacity), 1)).chunk_indices(block):

@@ -1,7 +1,7 @@
 """Prepares a model for the CPU path: export, quantise, check and cache.
 
 Run as `python -m memvec.embedding.export MODEL FOLDER`. It gets a process of its own so that the
-application is spared torch's memory and the exporter's output. A failure is the last line of stdout.
+application is spared torch's memory and the exporter's output. A failure ends its stdout.
 """
 
 import os
@@ -45,7 +45,7 @@ def prepare(original: TorchModel, folder: Path) -> Manifest:
         manifest = Manifest(original.inputs, cosine, f"its int8 form has a cosine of {cosine:.3f}")
     except (OSError, MemoryError, ImportError):
         raise  # the machine's trouble, which must not be recorded against the model
-    except Exception as error:  # exporters fail in many ways on unusual architectures
+    except Exception as error:  # noqa: BLE001 - exporters fail in many ways on unusual models
         manifest = Manifest(original.inputs, None, f"it does not export: {summary(error)}")
     for file in folder.iterdir():
         file.unlink()
@@ -72,10 +72,17 @@ def _write_graph(original: TorchModel, scratch: Path, folder: Path) -> None:
             self.pipeline = original.pipeline
 
         def forward(self, input_ids: torch.Tensor) -> torch.Tensor:
-            features = {"input_ids": input_ids, "attention_mask": torch.ones_like(input_ids)}
-            vector: torch.Tensor = self.pipeline(features)["sentence_embedding"]
+            # One text has no padding, so only the pooling is given a mask.
+            transformer, *later_modules = self.pipeline
+            features = transformer({"input_ids": input_ids})
+            features["attention_mask"] = torch.ones_like(input_ids)
+            for module in later_modules:
+                features = module(features)
+            vector: torch.Tensor = features["sentence_embedding"]
             return vector
 
+    # Fused attention exports with NaN guards that take a fifth of the running time.
+    original.pipeline[0].auto_model.set_attn_implementation("eager")
     example = original.pipeline.tokenizer(_CHECK_TEXTS[1], return_tensors="pt")["input_ids"]
     torch.onnx.export(
         OneText().eval(),
@@ -132,7 +139,7 @@ def main(name: str, entry: Path) -> int:
     except ModelError as error:
         sys.stdout.write(f"\n{error}\n")
         return MODEL_UNAVAILABLE
-    except Exception as error:
+    except Exception as error:  # noqa: BLE001 - the parent reports it and carries on
         sys.stdout.write(f"\n{summary(error)}\n")
         return 1
     return 0

@@ -3,6 +3,7 @@
 import os
 import sys
 
+from memvec.embedding.model_cache import is_folder
 from memvec.errors import ModelError
 
 
@@ -21,7 +22,7 @@ def notify(message: str) -> None:
 
 def is_downloaded(name: str) -> bool:
     """Say whether the model is a local folder or has files in the Hugging Face cache."""
-    if os.path.isdir(name):
+    if is_folder(name):
         return True
     disable_telemetry()
     from huggingface_hub import try_to_load_from_cache
@@ -55,7 +56,7 @@ def announce_download(name: str) -> None:
             get_hf_file_metadata(url, timeout=constants.HF_HUB_ETAG_TIMEOUT)
         except RemoteEntryNotFoundError:
             pass  # the repository answered; not every kind of model has this file
-        except Exception as error:  # the client's HTTP library differs between its versions
+        except Exception as error:  # noqa: BLE001 - the client's HTTP library varies by version
             failure = error
             continue
         notify(f"downloading the model {repository} to {constants.HF_HUB_CACHE} (first run only)")

@@ -109,7 +109,7 @@ def _load(name: str, device: str | None) -> _Model:
             return _open(name, entry, manifest)
         except ModelError:
             raise
-        except Exception as error:  # neither tokenizers nor onnxruntime has a narrower base class
+        except Exception as error:  # noqa: BLE001 - tokenizers and onnxruntime raise no narrower
             notify(f"the prepared model in {entry} is damaged ({summary(error)})")
             shutil.rmtree(entry, ignore_errors=True)
     manifest = _prepare(name, entry)

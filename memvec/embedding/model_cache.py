@@ -15,7 +15,7 @@ GRAPH = "model.onnx"
 WEIGHTS = "model.weights"
 TOKENIZER = "tokenizer.json"
 _MANIFEST = "manifest.json"
-_FORMAT = 1  # raise it when the export changes, so that models are prepared again
+_FORMAT = 2  # raise it when the export changes, so that models are prepared again
 
 
 @dataclass(frozen=True)
@@ -45,10 +45,15 @@ def cache_folder() -> Path:
     return Path(chosen).expanduser() if chosen else platformdirs.user_cache_path("memvec")
 
 
+def is_folder(name: str) -> bool:
+    """Say whether a model's name is that of a local folder."""
+    return os.path.isdir(name)  # noqa: PTH112 - Path.is_dir raises on a name that is too long
+
+
 def model_key(name: str) -> str:
     """Return a file name for a model. A local folder gets a new one when its files change."""
     identity = [name, str(_FORMAT)]
-    if os.path.isdir(name):
+    if is_folder(name):
         for file in sorted(Path(name).resolve().rglob("*")):
             if file.is_file():
                 identity.append(f"{file} {file.stat().st_size} {file.stat().st_mtime_ns}")

@@ -70,5 +70,5 @@ def _headings(text: str) -> Iterator[_Heading]:
 def _block_parser() -> "MarkdownIt":
     from markdown_it import MarkdownIt
 
-    # Inline markup and link definitions cannot make a heading, and are where parsers turn quadratic.
+    # Inline markup and link definitions cannot make a heading, and can take quadratic time.
     return MarkdownIt("commonmark").disable(["inline", "text_join", "reference"])

@@ -4,13 +4,14 @@ import os
 import shutil
 import threading
 from importlib.metadata import version
+from pathlib import Path
 from typing import Any
 
 import numpy as np
 
 from memvec.embedding.base import Vectors
 from memvec.embedding.hub import disable_telemetry, is_downloaded, unavailable
-from memvec.embedding.model_cache import ModelInputs
+from memvec.embedding.model_cache import ModelInputs, is_folder
 
 _GPU_BATCH = 64
 _WINDOW_IF_UNLIMITED = 512
@@ -19,7 +20,7 @@ _WINDOW_IF_UNLIMITED = 512
 def gpu_available() -> bool:
     """Say whether torch can use a CUDA or ROCm device. Without a driver, torch is not imported."""
     has_driver = shutil.which("nvidia-smi") or any(
-        os.path.exists(device) for device in ("/dev/nvidiactl", "/dev/kfd")
+        Path(device).exists() for device in ("/dev/nvidiactl", "/dev/kfd")
     )
     if not has_driver or version("torch").endswith("+cpu"):
         return False
@@ -47,7 +48,7 @@ class TorchModel:
 
     def count_tokens(self, text: str) -> int:
         tokenizer = self.pipeline.tokenizer
-        # A transformers tokenizer warns of long input; a static model's bare one has no such option.
+        # A transformers tokenizer warns of long input; a static model's has no such option.
         quiet = {"verbose": False} if callable(tokenizer) else {}
         with self._lock():
             return len(tokenizer.encode(text, add_special_tokens=False, **quiet))
@@ -90,7 +91,7 @@ def _load(name: str, device: str) -> Any:
         try:
             return load(offline=True)
         except Exception as error:  # an interrupted download is finished below
-            if os.path.isdir(name):
+            if is_folder(name):
                 raise unavailable(name, error) from error
     try:
         return load(offline=False)
