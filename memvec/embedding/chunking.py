@@ -95,8 +95,6 @@ def _section_passages(text: str, section: Section, lead: str, window: _Window) -
 
 def _fitted(text: str, start: int, end: int, prefix: str, window: _Window) -> Iterator[Passage]:
     """Cut a span at its largest natural breaks until each piece fits after `prefix`."""
-    from semantic_text_splitter import TextSplitter
-
     room = max(1 - window.load(prefix), 0.1)
     for block_start, block_end in _blocks(text, start, end):
         block = text[block_start:block_end]
@@ -109,9 +107,23 @@ def _fitted(text: str, start: int, end: int, prefix: str, window: _Window) -> It
         # search by tokens would do so ten times. Pieces aim to be even, with slack for a break.
         rooms = (load - (1 - room)) / room
         capacity = len(block) * min(0.95 / rooms, 1.3 / math.ceil(rooms), 0.9)
-        for offset, piece in TextSplitter(max(int(capacity), 1)).chunk_indices(block):
-            piece_start = block_start + offset
-            yield from _fitted(text, piece_start, piece_start + len(piece), prefix, window)
+        for first, last in _pieces(block, max(int(capacity), 1)):
+            yield from _fitted(text, block_start + first, block_start + last, prefix, window)
+
+
+def _pieces(block: str, capacity: int) -> list[tuple[int, int]]:
+    """Return spans of about `capacity` characters, each shorter than the block."""
+    from semantic_text_splitter import TextSplitter
+
+    spans: list[tuple[int, int]] = []
+    for start, piece in TextSplitter(capacity).chunk_indices(block):
+        end = start + len(piece)
+        # The splitter strands a heading or a lead-in line that comes before a long paragraph.
+        if spans and start - spans[-1][0] < capacity / 5 and end - spans[-1][0] < len(block):
+            spans[-1] = (spans[-1][0], end)
+        else:
+            spans.append((start, end))
+    return spans
 
 
 def _blocks(text: str, start: int, end: int) -> Iterator[tuple[int, int]]:
