@@ -1,0 +1,5 @@
+"""Offline evaluation: recall, staleness and leaks, for memvec and for baselines."""
+
+import lazy_loader
+
+__getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)

@@ -1,0 +1,132 @@
+"""Runs memvec and the baselines over a suite, or over an existing store."""
+
+from collections.abc import Iterable, Mapping
+from contextlib import nullcontext
+from dataclasses import dataclass
+from functools import partial
+from importlib.metadata import version
+from pathlib import Path
+
+from memvec import Caller, Embedder, InvalidInput, LocalEmbedder, Store
+from memvec.records import limits
+
+from .baselines import BASELINES, open_baselines
+from .cache import CachedEmbedder, cached
+from .keys import with_keys
+from .misses import worst_misses
+from .own_store import person_of, store_suite
+from .readers import read_questions, read_suite
+from .report import MEMVEC, Report
+from .retrieval import Ask, Progress, Retriever, loaded, no_progress
+from .scoring import score, warm_up
+from .suite import Suite
+
+
+def evaluate(
+    suite: Suite | Path | str | None = None,
+    *,
+    embedder: Embedder | None = None,
+    k: int = 10,
+    baselines: Iterable[str] = tuple(BASELINES),
+    retrievers: Mapping[str, Retriever] | None = None,
+    keys: bool = False,
+    rerank: bool = False,
+    cache: bool = True,
+    progress: Progress = no_progress,
+) -> Report:
+    """Load a suite into a temporary store and score `recall` on it, with its default settings.
+
+    `retrievers` are scored beside the baselines. `keys` first gives every changed fact a key, from
+    the suite's labels. `cache` keeps the passages' vectors on disk for the next run.
+    """
+    plan = _Plan(k, _checked(baselines), rerank, keys, progress)
+    if clash := (retrievers or {}).keys() & {MEMVEC, *plan.baselines}:
+        raise InvalidInput(f"retrievers: the name {clash.pop()!r} is taken; choose another")
+    suite = suite if isinstance(suite, Suite) else read_suite(suite)
+    suite = with_keys(suite) if keys else suite
+    embedder = embedder or LocalEmbedder()
+    embedder = cached(embedder) if cache else embedder
+    with loaded(suite, embedder, progress) as store:
+        return plan.run(suite, embedder, partial(store, rerank=rerank), retrievers or {})
+
+
+def evaluate_store(
+    store: Store,
+    caller: Caller,
+    questions: Path | str,
+    *,
+    k: int = 10,
+    baselines: Iterable[str] = (),
+    rerank: bool = False,
+    progress: Progress = no_progress,
+) -> Report:
+    """Score a file of questions against what a caller may read in an existing store.
+
+    It only reads the store, and never uses the embedding cache, so baselines embed every memory
+    again. Open the store with `read_only=True` to hold off its own upkeep too.
+    """
+    plan = _Plan(k, _checked(baselines), rerank, False, progress)
+    suite = store_suite(caller, read_questions(Path(questions), person_of(caller)))
+
+    def recall(ask: Ask) -> list[str]:
+        hits = caller.recall(ask.query, k=ask.k, as_of=ask.as_of, rerank=rerank)
+        return [hit.memory.id for hit in hits]
+
+    return plan.run(suite, store.embedder, recall, {})
+
+
+@dataclass(frozen=True)
+class _Plan:
+    k: int
+    baselines: tuple[str, ...]
+    rerank: bool
+    keys: bool
+    progress: Progress
+
+    def __post_init__(self) -> None:
+        if not isinstance(self.k, int) or not 1 <= self.k <= limits.HITS:
+            raise InvalidInput(f"k: {self.k!r} is not a whole number from 1 to {limits.HITS:,}")
+
+    def run(
+        self, suite: Suite, embedder: Embedder, memvec: Retriever, others: Mapping[str, Retriever]
+    ) -> Report:
+        runs = {}
+        with open_baselines(suite, embedder) as baselines:
+            chosen = {
+                MEMVEC: memvec,
+                **{name: baselines[name] for name in self.baselines},
+                **others,
+            }
+            for name, retriever in chosen.items():
+                self._report_progress(name, "", 0, len(suite.questions))
+                warm_up(suite, retriever)
+                # While the clock runs, nothing may come from the cache.
+                with embedder.bypassed() if isinstance(embedder, CachedEmbedder) else nullcontext():
+                    runs[name] = score(
+                        suite, retriever, self.k, partial(self._report_progress, name)
+                    )
+        return Report(
+            suite=suite.name,
+            memories=len(suite.records),
+            now=suite.now,
+            model=embedder.name,
+            version=version("memvec"),
+            k=self.k,
+            keys=self.keys,
+            rerank=self.rerank,
+            notes=suite.notes,
+            headline=next(iter(runs[MEMVEC].overall)),
+            runs=runs,
+            misses=worst_misses(suite, runs[MEMVEC]),
+        )
+
+    def _report_progress(self, retriever: str, stage: str, done: int, total: int) -> None:
+        self.progress(f"Asking {retriever}", done, total)
+
+
+def _checked(baselines: Iterable[str]) -> tuple[str, ...]:
+    names = (baselines,) if isinstance(baselines, str) else tuple(baselines)
+    for name in names:
+        if name not in BASELINES:
+            raise InvalidInput(f"{name!r} is not a baseline; use {', '.join(BASELINES)}")
+    return names

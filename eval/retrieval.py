@@ -1,0 +1,111 @@
+"""What a retriever is asked, and memvec answering it through its public calls."""
+
+import tempfile
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from datetime import date, datetime
+from itertools import groupby
+from pathlib import Path
+from typing import Any
+
+import memvec
+from memvec import Caller, Embedder, Hit, InvalidInput, Memory, Store
+
+from .suite import Person, Record, Suite
+
+_BATCH = 1000
+_NOT_FOR_THE_STORE = {"id", "unit", "caller"}
+
+
+@dataclass(frozen=True)
+class Ask:
+    """A question without its labels or type."""
+
+    query: str
+    caller: Person
+    as_of: datetime | date | None
+    now: datetime
+    k: int
+
+
+Retriever = Callable[[Ask], list[str]]
+"""Returns the ids of a suite's memories, best first."""
+
+Progress = Callable[[str, int, int], None]
+"""Is told a stage's name, the work done in it, and its total."""
+
+
+def no_progress(stage: str, done: int, total: int) -> None:
+    """Ignore progress."""
+
+
+class LoadedSuite:
+    """A suite's memories in a store of their own. Calling it runs `recall` with the defaults."""
+
+    def __init__(self, folder: Path, suite: Suite, embedder: Embedder) -> None:
+        self._now = suite.now
+        self._ids: dict[tuple[str, datetime, str], list[str]] = {}
+        self.store: Store = memvec.open(folder, embedder=embedder, clock=lambda: self._now)
+
+    def __call__(self, ask: Ask, *, rerank: bool = False) -> list[str]:
+        hits = self.hits(ask, rerank=rerank)
+        return [id_ for hit in hits for id_ in self.ids_of(hit.memory)]
+
+    def hits(self, ask: Ask, *, rerank: bool = False) -> list[Hit]:
+        """Return what `recall` returns, at the question's present."""
+        self._now = ask.now
+        person = ask.caller
+        caller = self.store.as_user(person.user, teams=person.teams, org=person.org)
+        return caller.recall(ask.query, k=ask.k, as_of=ask.as_of, rerank=rerank)
+
+    def ids_of(self, memory: Memory) -> list[str]:
+        """Return the suite's ids for a version: several if the store kept duplicates as one."""
+        return self._ids.get(_version(memory), [memory.id])
+
+    def write(self, records: list[Record], progress: Progress) -> None:
+        """Store records in order, each as its author. Their ids stay outside the store."""
+        done = 0
+        for _, group in groupby(records, lambda record: (record.caller, record.scope)):
+            run = list(group)
+            for start in range(0, len(run), _BATCH):
+                batch = run[start : start + _BATCH]
+                for record, memory in zip(batch, self._remember(batch), strict=True):
+                    self._ids.setdefault(_version(memory), []).append(record.id)
+                done += len(batch)
+                progress("Storing memories", done, len(records))
+
+    def _remember(self, batch: list[Record]) -> list[Memory]:
+        try:
+            return self._author(batch[0]).remember_many(map(_arguments, batch))
+        except InvalidInput as error:
+            raise InvalidInput(f"among the memories from {batch[0].id!r} on: {error}") from None
+
+    def _author(self, record: Record) -> Caller:
+        # A suite says where a memory is, so its author must have been allowed to put it there.
+        teams = [record.scope.removeprefix("team:")] if record.scope.startswith("team:") else []
+        return self.store.as_user(
+            record.caller.user, teams=teams, org=record.caller.org, admin=record.scope == "org"
+        )
+
+
+@contextmanager
+def loaded(
+    suite: Suite, embedder: Embedder, progress: Progress = no_progress
+) -> Iterator[LoadedSuite]:
+    """Load a suite into a temporary store, which is deleted afterwards."""
+    with tempfile.TemporaryDirectory(prefix="memvec-eval-") as folder:
+        loaded_suite = LoadedSuite(Path(folder), suite, embedder)
+        with loaded_suite.store:
+            loaded_suite.write(suite.records, progress)
+            # Left to the background, a large scope's index would arrive in the middle of a run.
+            loaded_suite.store.build_indexes()
+            yield loaded_suite
+
+
+def _arguments(record: Record) -> dict[str, Any]:
+    return record.model_dump(exclude=_NOT_FOR_THE_STORE, exclude_none=True)
+
+
+def _version(memory: Memory) -> tuple[str, datetime, str]:
+    return memory.id, memory.at, memory.text
