@@ -2,11 +2,13 @@
 
 from collections.abc import Iterable, Mapping
 from datetime import date
+from pathlib import Path
 from typing import Annotated, Any, Self, TypedDict
 
-from pydantic import AfterValidator, Field, StrictBool, model_validator
+from pydantic import AfterValidator, BeforeValidator, Field, StrictBool, model_validator
 
 from memvec.records import limits
+from memvec.records.times import Clock
 from memvec.records.values import (
     JsonObject,
     Kind,
@@ -168,6 +170,10 @@ class Withdrawal(ById):
     at: When | None = None
 
 
+class Pair(ById):
+    other_id: Name
+
+
 class AuditQuery(Request):
     id: Name | None = None
     limit: PageSize = 50
@@ -181,3 +187,24 @@ class Refusal(Request):
 class Bookmarks(Request):
     namespace: Name
     changes: dict[Name, JsonObject | None] = Field({}, max_length=limits.BATCH_ITEMS)
+
+
+class StoreOptions(Request):
+    model: Name | None
+    ann_threshold: Annotated[int, Field(strict=True, ge=0)]
+    cache_bytes: Annotated[int, Field(strict=True, ge=0)]
+    clock: Clock
+    read_only: StrictBool
+
+
+def _folder_name(path: object) -> object:
+    if isinstance(path, str) and (not path.strip() or "://" in path or "\0" in path):
+        raise ValueError("must name a folder")
+    return path
+
+
+class Location(Request):
+    path: Annotated[Path, BeforeValidator(_folder_name)]
+
+    def folder(self) -> Path:
+        return self.path.expanduser().resolve()

@@ -1,5 +1,6 @@
 """The versions of one memory, and which of them holds when."""
 
+import json
 import secrets
 from bisect import bisect_right
 from dataclasses import dataclass, field
@@ -42,6 +43,13 @@ class Version:
             raise ValueError("a marker has no content")
         return self.content
 
+    def says_the_same_as(self, other: "Version") -> bool:
+        if (self.at, self.expires_at, self.content) != (other.at, other.expires_at, other.content):
+            return False
+        # Python holds that True == 1; a `where` filter does not.
+        mine, theirs = (json.dumps(v.statement.metadata, sort_keys=True) for v in (self, other))
+        return mine == theirs
+
     def status(self, now: int) -> Status:
         if self.until <= max(now, self.at):
             return "withdrawn" if self.withdrawn else "replaced"
@@ -70,8 +78,12 @@ class Timeline:
     id: str = field(default_factory=lambda: secrets.token_hex(10))
     versions: list[Version] = field(default_factory=list)
     """In order of `at`, then of writing."""
-    key: str | None = None
-    """The key of the version written last."""
+
+    @property
+    def key(self) -> str | None:
+        """The key that it answers to within its audience: that of its last statement."""
+        last = next((each for each in reversed(self.versions) if each.content), None)
+        return last.statement.key if last and last.origin == self.audience else None
 
     @property
     def withdrawn(self) -> bool:
@@ -82,14 +94,19 @@ class Timeline:
         was_withdrawn = self.withdrawn
         index = bisect_right(self.versions, version.at, key=lambda other: other.at)
         self.versions.insert(index, version)
-        if version.content is not None:
-            self.key = version.content.key
         if index:
             self.versions[index - 1].until = version.at
         if index + 1 < len(self.versions):
             version.until = self.versions[index + 1].at
         for changed in [version] if self.withdrawn == was_withdrawn else self.versions:
             changed.withdrawn = self.withdrawn
+
+    def pull_back_to(self, moment: int) -> None:
+        """Re-date whatever comes after a moment, for a write at that moment to override it all."""
+        for version in self.versions:
+            version.at = min(version.at, moment)
+            if version is not self.versions[-1]:
+                version.until = min(version.until, moment)
 
     def holding(self, moment: int) -> Version | None:
         """The version or marker in force at a moment."""
@@ -117,4 +134,6 @@ class Timeline:
             return present
         if self.versions[-1].marker not in ("withdrawn", "superseded"):
             return None
-        return next(reversed(self.readable(identity, now)), None)
+        past = [each for each in self.readable(identity, now) if each.origin == self.audience]
+        held = [each for each in past if each.until > each.at] or past
+        return held[-1] if held else None

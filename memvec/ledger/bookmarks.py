@@ -1,0 +1,36 @@
+"""Small private records that let a loader remember where it was."""
+
+import json
+from typing import Any
+
+from sqlalchemy import Connection, delete, insert, select
+
+from memvec.ledger.database import batches
+from memvec.ledger.partitions import digest
+from memvec.ledger.schema import bookmarks
+from memvec.records.access import Identity
+from memvec.records.requests import Bookmarks
+
+
+def read(connection: Connection, identity: Identity, namespace: str) -> dict[str, dict[str, Any]]:
+    rows = select(bookmarks.c.name, bookmarks.c.value).where(
+        bookmarks.c.owner == digest(identity.org, identity.user), bookmarks.c.namespace == namespace
+    )
+    return {name: json.loads(value) for name, value in connection.execute(rows)}
+
+
+def write(connection: Connection, identity: Identity, request: Bookmarks) -> None:
+    place = {"owner": digest(identity.org, identity.user), "namespace": request.namespace}
+    for names in batches(request.changes):
+        connection.execute(delete(bookmarks).filter_by(**place).where(bookmarks.c.name.in_(names)))
+        values = {name: request.changes[name] for name in names}
+        if rows := [
+            {**place, "name": name, "value": json.dumps(value)}
+            for name, value in values.items()
+            if value is not None
+        ]:
+            connection.execute(insert(bookmarks), rows)
+
+
+def erase(connection: Connection, org: str, user: str) -> None:
+    connection.execute(delete(bookmarks).where(bookmarks.c.owner == digest(org, user)))

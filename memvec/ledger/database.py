@@ -1,0 +1,108 @@
+"""What memvec needs from a SQL engine: snapshots, serial writes, ids and erasure."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager
+from itertools import islice
+from pathlib import Path
+from typing import TypeVar
+
+from sqlalchemy import Column, Connection, Engine, bindparam, delete, insert, select
+from sqlalchemy.exc import DBAPIError
+
+from memvec.errors import StoreError
+from memvec.ledger.schema import settings
+
+_Item = TypeVar("_Item")
+_SETTING = select(settings.c.value).where(settings.c.name == bindparam("name"))
+
+
+def batches(items: Iterable[_Item], size: int = 5_000) -> Iterator[list[_Item]]:
+    """Runs of items, by default as many as one statement can bind."""
+    remaining = iter(items)
+    while batch := list(islice(remaining, size)):
+        yield batch
+
+
+def read_setting(connection: Connection, name: str) -> str | None:
+    value: str | None = connection.scalar(_SETTING, {"name": name})
+    return value
+
+
+def write_setting(connection: Connection, name: str, value: str | None) -> None:
+    connection.execute(delete(settings).where(settings.c.name == name))
+    if value is not None:
+        connection.execute(insert(settings).values(name=name, value=value))
+
+
+class Database(ABC):
+    def __init__(self, engine: Engine, *, read_only: bool) -> None:
+        self.engine = engine
+        self.read_only = read_only
+        self.closed = False
+
+    @contextmanager
+    def read(self) -> Iterator[Connection]:
+        """One snapshot, which no write changes while it is open."""
+        with self._connect() as connection:
+            self._begin_read(connection)
+            yield connection
+
+    @contextmanager
+    def write(self, org: str | None = None) -> Iterator[Connection]:
+        """The only writer to an org, or to the whole store. It is durable once the block ends."""
+        if self.read_only:
+            raise StoreError("the store was opened with read_only=True; open it without to write")
+        with self._connect() as connection:
+            self._begin_write(connection, org)
+            yield connection
+            connection.commit()
+
+    @contextmanager
+    def _connect(self) -> Iterator[Connection]:
+        if self.closed:
+            raise StoreError("the store is closed; open it again")
+        try:
+            with self.engine.connect() as connection:
+                yield connection
+        except DBAPIError as error:
+            # The driver's own error is the cause; SQLAlchemy's would quote the statement.
+            raise StoreError(self._explain(error.orig)) from error.orig
+
+    def close(self) -> None:
+        self.closed = True
+        self.engine.dispose()
+
+    def after_fork(self) -> None:
+        """Leave the parent's connections to the parent."""
+        self.engine.dispose(close=False)
+
+    @abstractmethod
+    def _begin_read(self, connection: Connection) -> None: ...
+
+    @abstractmethod
+    def _begin_write(self, connection: Connection, org: str | None) -> None: ...
+
+    @abstractmethod
+    def _explain(self, error: BaseException | None) -> str:
+        """One line with the cause of a driver's error and the remedy."""
+
+    @abstractmethod
+    def new_ids(self, connection: Connection, count: int) -> Iterator[int]:
+        """Rising row ids that were never used before."""
+
+    @abstractmethod
+    def erase(self, connection: Connection, column: Column[int], values: Sequence[int]) -> None:
+        """Destroy the matching rows of `contents` or `chunks`. Call `scrub` after the commit."""
+
+    @abstractmethod
+    def request_rewrite(self, connection: Connection) -> None:
+        """Make the next `scrub` also clear what was deleted from any other table."""
+
+    @abstractmethod
+    def scrub(self) -> None:
+        """Clear erased data out of logs and free space, if any erasure is waiting for that."""
+
+    @abstractmethod
+    def backup(self, folder: Path) -> None:
+        """Write one snapshot into a folder that then opens as a store."""

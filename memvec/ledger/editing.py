@@ -1,0 +1,152 @@
+"""What `update`, `withdraw` and `supersede` do to a timeline."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+from memvec.errors import InvalidInput, PermissionDenied
+from memvec.ledger.plan import Plan, not_found, numbered
+from memvec.ledger.remembering import audience_for, check_expiry, check_key_is_free, placed
+from memvec.records.requests import Edit, Withdrawal
+from memvec.records.results import Content
+from memvec.records.timeline import Marker, Timeline, Version
+from memvec.records.times import NEVER, start_of, to_micros
+
+
+def update(plan: Plan, edits: Sequence[Edit]) -> list[Version]:
+    plan.lookup.fetch_ids(edit.id for edit in edits)
+    results = []
+    for index, edit in enumerate(edits):
+        with numbered(index, len(edits)):
+            results.append(_update(plan, edit))
+    return results
+
+
+def _update(plan: Plan, edit: Edit) -> Version:
+    timeline, base = plan.changeable(edit.id)
+    version = _edited(plan, edit, base)
+    reshared = (version.scope, version.readers) != (base.scope, base.readers)
+    rehoused = reshared or version.statement.key != base.statement.key
+    ending = None if timeline.present(plan.identity, plan.now) else timeline.versions[-1]
+    revived = ending is not None and edit.text is not None
+    if not reshared and not revived and version.says_the_same_as(base):
+        return base
+    if reshared:
+        _check_reshare(plan, base, version)
+    if rehoused and not base.at <= version.at <= max(plan.now, base.at):
+        raise InvalidInput(
+            "at: a new audience or key applies at once, not to a past or future version; "
+            "make that change in a call of its own"
+        )
+    check_expiry(edit, version)
+    if ending is None or revived:
+        check_key_is_free(plan, timeline, version)
+
+    if revived and version.at >= base.at:
+        timeline.pull_back_to(version.at)
+    later = [v for v in timeline.versions if v.content and v.until > v.at > version.at]
+    plan.add(timeline, version, "share" if reshared else "update")
+    if version.statement.text == base.statement.text:
+        _carry_expiry_back(timeline, base, version)
+    for scheduled in later if rehoused else ():
+        plan.add(timeline, _rehoused(plan, scheduled, version), None)
+    if ending and not revived and timeline.versions[-1] is version:
+        plan.add(timeline, _marker(plan, version, version.at, ending.marker), None)
+    return version
+
+
+def _edited(plan: Plan, edit: Edit, base: Version) -> Version:
+    named = edit.model_fields_set
+    version = plan.successor(base)
+    content = _edited_content(edit, base.statement)
+    version.scope = edit.scope or base.scope
+    if "readers" in named and _as_set(edit.readers) != _as_set(base.readers):
+        version.readers = edit.readers
+    version.origin = audience_for(
+        base.origin.org, version.scope, base.author, version.readers, content
+    )
+    if version.origin.session != base.origin.session:
+        raise InvalidInput("layer: a memory cannot enter or leave a session; store a copy instead")
+    version.content = placed(plan, version.origin, content)
+    if "expires_at" in named:
+        version.expires_at = NEVER if edit.expires_at is None else to_micros(edit.expires_at)
+    if edit.at is not None:
+        version.at = start_of(edit.at, plan.now)
+    elif content.text != base.statement.text:
+        version.at = max(plan.now, base.at)
+    return version
+
+
+def _as_set(readers: tuple[str, ...] | None) -> frozenset[str] | None:
+    return None if readers is None else frozenset(readers)
+
+
+def _edited_content(edit: Edit, content: Content) -> Content:
+    fields = dict(content)
+    if "thread" in edit.model_fields_set and edit.thread != content.thread:
+        del fields["position"]
+    for name in edit.model_fields_set & Content.model_fields.keys():
+        if (value := getattr(edit, name)) is not None:
+            fields[name] = value
+        elif name not in ("text", "layer", "verified"):
+            fields.pop(name, None)
+    return Content(**fields)
+
+
+def _check_reshare(plan: Plan, base: Version, version: Version) -> None:
+    plan.identity.require_reshare(base.author, version.scope, version.origin)
+    # Whether the key is free there is not the caller's to know.
+    if version.statement.key is not None and not plan.identity.can_read(version.origin):
+        raise PermissionDenied(
+            "a keyed memory cannot move to an audience that leaves you out; clear its key as well"
+        )
+
+
+def _carry_expiry_back(timeline: Timeline, base: Version, version: Version) -> None:
+    """A new expiry is for the memory: earlier copies of the text must not outlast it."""
+    inherited = base.expires_at
+    for earlier in timeline.versions:
+        if earlier.content and earlier.at <= version.at and earlier.expires_at == inherited:
+            earlier.expires_at = version.expires_at
+
+
+def _rehoused(plan: Plan, scheduled: Version, like: Version) -> Version:
+    """A version that waits its turn must not bring the old audience or key back with it."""
+    version = plan.successor(scheduled)
+    version.origin, version.scope, version.readers = like.origin, like.scope, like.readers
+    version.author = like.author
+    version.content = scheduled.statement.model_copy(update={"key": like.statement.key})
+    return version
+
+
+def withdraw(plan: Plan, request: Withdrawal) -> list[Version]:
+    timeline, base = plan.changeable(request.id)
+    if timeline.present(plan.identity, plan.now):
+        at = plan.now if request.at is None else start_of(request.at, plan.now)
+        _end(plan, timeline, base, at, "withdrawn", "withdraw")
+    return []
+
+
+def supersede(plan: Plan, old_id: str, new_id: str) -> list[Version]:
+    timeline, base = plan.changeable(old_id)
+    other = plan.lookup.by_id(new_id)
+    successor = other.present(plan.identity, plan.now) if other else None
+    if successor is None:
+        raise not_found(new_id)
+    if other is timeline:
+        raise InvalidInput("a memory cannot supersede itself; give two different ids")
+    if timeline.present(plan.identity, plan.now):
+        _end(plan, timeline, base, successor.at, "superseded", "supersede")
+    return []
+
+
+def _end(
+    plan: Plan, timeline: Timeline, base: Version, at: int, marker: Marker, action: str
+) -> None:
+    """Let nothing hold from `at` on, which also cancels the versions scheduled after it."""
+    at = max(at, min(base.at, plan.now))
+    timeline.pull_back_to(at)
+    plan.add(timeline, _marker(plan, base, at, marker), action)
+
+
+def _marker(plan: Plan, base: Version, at: int, marker: Marker | None) -> Version:
+    return replace(plan.successor(base), at=at, expires_at=NEVER, content=None, marker=marker)

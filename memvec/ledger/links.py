@@ -1,0 +1,125 @@
+"""Links between memories. They resolve when read, among what the caller may read."""
+
+import re
+from collections.abc import Iterable
+from typing import Any
+
+from sqlalchemy import Connection, select
+
+from memvec.index.terms import fold
+from memvec.ledger.database import batches
+from memvec.ledger.schema import mentions, versions
+from memvec.ledger.versions import VERSIONS, held_at, hint, to_version, visible_to
+from memvec.records.access import Identity
+from memvec.records.results import Link, Links
+from memvec.records.timeline import Version
+
+_WORD_GAPS = re.compile(r"[\s_-]+")
+
+
+def _handle(name: str) -> str:
+    """`Kargo Pricing` and `kargo-pricing` are one name."""
+    return _WORD_GAPS.sub("-", fold(name).strip())
+
+
+def _path(name: str) -> list[str]:
+    return [_handle(part) for part in re.split(r"[/\\]", name) if part not in ("", ".", "..")]
+
+
+def _names(version: Version) -> list[set[str]]:
+    """What a version goes by, strongest claim first."""
+    content = version.statement
+    file = _path(content.source or "")[-1:]
+    return [
+        {_handle(content.name)} if content.name else set(),
+        {_handle(alias) for alias in content.aliases},
+        {*file, *(name.rpartition(".")[0] or name for name in file)},
+    ]
+
+
+def _spellings(target: str) -> set[str]:
+    return {_handle(target), *_path(target)[-1:]}
+
+
+def _hints(org: str, handles: Iterable[str]) -> set[int | None]:
+    return {hint(f"{org}\0{handle}") for handle in handles}
+
+
+def mention_rows(version: Version) -> list[dict[str, Any]]:
+    targets = set[str]().union(*map(_spellings, version.statement.links))
+    return [
+        {"version_id": version.id, "outgoing": outgoing, "hint": each}
+        for outgoing, handles in [(True, targets), (False, set[str]().union(*_names(version)))]
+        for each in _hints(version.origin.org, handles)
+    ]
+
+
+def _claim(candidate: Version, target: str) -> int:
+    """How strongly a memory answers to a link; 0 if it does not."""
+    if candidate.memory_id == target:
+        return 5
+    wanted, path = _path(target), _path(candidate.statement.source or "")
+    name, aliases, file = _names(candidate)
+    in_file = bool(wanted) and wanted[-1] in file and path[-len(wanted) : -1] == wanted[:-1]
+    named = _handle(target) in name
+    claims = {4: in_file and named, 3: named, 2: _handle(target) in aliases, 1: in_file}
+    return next((strength for strength, holds in claims.items() if holds), 0)
+
+
+def _resolve(origin: Version, target: str, candidates: Iterable[Version]) -> Version | None:
+    """Among namesakes the one in the nearest folder wins, then the newest."""
+    here = _path(origin.statement.source or "")[:-1]
+
+    def preference(candidate: Version) -> tuple[int, ...]:
+        there = _path(candidate.statement.source or "")[:-1]
+        shared = sum(here[:depth] == there[:depth] for depth in range(1, len(here) + 1))
+        return shared, _claim(candidate, target), -len(there), candidate.at, candidate.id
+
+    claimants = [each for each in candidates if _claim(each, target)]
+    by_id = [each for each in claimants if each.memory_id == target]
+    return max(by_id or claimants, key=preference, default=None)
+
+
+def links_of(connection: Connection, identity: Identity, version: Version, now: int) -> Links:
+    current = VERSIONS.where(visible_to(identity), held_at(now)).order_by(versions.c.id)
+
+    def mentioning(handles: Iterable[str], *, outgoing: bool) -> list[Version]:
+        found = {}
+        for batch in batches(_hints(identity.org, handles)):
+            hinted = select(mentions.c.version_id).where(
+                mentions.c.hint.in_(batch), mentions.c.outgoing == outgoing
+            )
+            for row in connection.execute(current.where(versions.c.id.in_(hinted))).all():
+                found[row.id] = to_version(row)
+        return list(found.values())
+
+    targets = version.statement.links
+    own_names = {version.memory_id}.union(*_names(version))
+    candidates = mentioning(own_names.union(*map(_spellings, targets)), outgoing=False)
+    by_id = current.where(versions.c.memory_id.in_([version.memory_id, *targets]))
+    candidates += map(to_version, connection.execute(by_id).all())
+    answering: dict[str, list[Version]] = {}
+    for candidate in candidates:
+        for name in {candidate.memory_id}.union(*_names(candidate)):
+            answering.setdefault(name, []).append(candidate)
+
+    def resolve(origin: Version, target: str) -> Version | None:
+        near = (each for name in _spellings(target) for each in answering.get(name, ()))
+        return _resolve(origin, target, near)
+
+    def points_here(origin: Version) -> bool:
+        ends = (resolve(origin, target) for target in origin.statement.links)
+        return any(end and end.memory_id == version.memory_id for end in ends)
+
+    return Links(
+        outgoing=[
+            Link(target=target, memory=end.to_memory(now) if end else None)
+            for target in targets
+            for end in [resolve(version, target)]
+        ],
+        backlinks=[
+            origin.to_memory(now)
+            for origin in mentioning(own_names, outgoing=True)
+            if origin.memory_id != version.memory_id and points_here(origin)
+        ],
+    )

@@ -1,0 +1,138 @@
+"""Paging through, and counting, what one caller may read."""
+
+import heapq
+from collections import Counter
+from collections.abc import Iterator
+from itertools import islice
+from typing import Any
+
+from sqlalchemy import ColumnElement, Connection, Select, and_, false, func, or_, select, tuple_
+
+from memvec.ledger import cursors, partitions
+from memvec.ledger.schema import versions
+from memvec.ledger.versions import VERSIONS, held_at, hint, to_version, visible_to
+from memvec.records.access import Identity
+from memvec.records.facets import conditions, facets_of, period
+from memvec.records.requests import Listing
+from memvec.records.results import Memory, Page, Stats
+from memvec.records.timeline import Version
+from memvec.records.times import to_datetime
+from memvec.records.values import Status
+
+_PLACE = tuple_(versions.c.at, versions.c.id)
+_MOST_ROWS_PER_FETCH = 2_000
+
+
+def page(connection: Connection, identity: Identity, listing: Listing, now: int) -> Page[Memory]:
+    """By `at`, then by order of writing. A cursor stays good while memories come and go."""
+    in_sessions = "session" in (listing.layers or ())
+    readable = partitions.readable(
+        connection,
+        identity,
+        session=listing.thread if in_sessions else None,
+        all_sessions=in_sessions and listing.thread is None,
+    )
+    after = None if listing.cursor is None else cursors.unseal(connection, listing.cursor)
+    rows = _narrowed(listing, now)
+    # One walk down the index for each partition, merged, costs a page and not the whole store.
+    walks = [
+        _walk(connection, rows.where(versions.c.partition_id == each.id), listing, after)
+        for each in readable
+    ]
+    merged = heapq.merge(*walks, key=lambda v: (v.at, v.id), reverse=not listing.oldest_first)
+    wanted = conditions(listing)
+    passing = (
+        version
+        for version in merged
+        if identity.can_read(version.origin) and _passes(version, listing, wanted)
+    )
+    found = list(islice(passing, listing.limit + 1))
+    shown = found[: listing.limit]
+    more = len(found) > len(shown)
+    return Page(
+        (version.to_memory(now) for version in shown),
+        cursors.seal(connection, shown[-1].at, shown[-1].id) if more else None,
+    )
+
+
+def _has_status(status: Status, now: int) -> ColumnElement[bool]:
+    over = or_(versions.c.until <= now, versions.c.until <= versions.c.at)
+    return {
+        "current": held_at(now),
+        "scheduled": and_(versions.c.at > now, ~over),
+        "replaced": and_(over, ~versions.c.withdrawn),
+        "withdrawn": and_(over, versions.c.withdrawn),
+    }[status]
+
+
+def _narrowed(listing: Listing, now: int) -> Select[*tuple[Any, ...]]:
+    statuses: tuple[Status, ...] = ("current",) if listing.status is None else listing.status
+    rows = VERSIONS.where(
+        versions.c.marker.is_(None),
+        versions.c.expires_at > now,
+        or_(false(), *(_has_status(status, now) for status in statuses)),
+    )
+    if listing.since or listing.until:
+        rows = rows.where(versions.c.at.between(*period(listing, now)))
+    for column, values in [("kind", listing.kinds), ("layer", listing.layers)]:
+        if values is not None:
+            rows = rows.where(versions.c[column].in_(values))
+    for field in ("key", "source", "thread"):
+        if (value := getattr(listing, field)) is not None:
+            rows = rows.where(versions.c[f"{field}_hint"] == hint(value))
+    order = [versions.c.at, versions.c.id]
+    return rows.order_by(*(order if listing.oldest_first else [each.desc() for each in order]))
+
+
+def _walk(
+    connection: Connection,
+    rows: Select[*tuple[Any, ...]],
+    listing: Listing,
+    after: tuple[int, int] | None,
+) -> Iterator[Version]:
+    size = min(listing.limit + 1, _MOST_ROWS_PER_FETCH)
+    while True:
+        rest = rows
+        if after is not None:
+            rest = rows.where(after < _PLACE if listing.oldest_first else after > _PLACE)
+        fetched = connection.execute(rest.limit(size)).all()
+        yield from map(to_version, fetched)
+        if len(fetched) < size:
+            return
+        after = fetched[-1].at, fetched[-1].id
+        size = min(size * 4, _MOST_ROWS_PER_FETCH)
+
+
+def _passes(version: Version, listing: Listing, wanted: list[frozenset[int]]) -> bool:
+    content = version.statement
+    if listing.key not in (None, content.key) or listing.source not in (None, content.source):
+        return False
+    facets = set(facets_of(version.scope, vars(content))) if wanted else set()
+    return all(not facets.isdisjoint(options) for options in wanted)
+
+
+def stats(connection: Connection, identity: Identity, now: int) -> Stats:
+    groups = versions.c.scope, versions.c.kind, versions.c.layer
+    rows = connection.execute(
+        select(*groups, func.count(), func.min(versions.c.at), func.max(versions.c.at))
+        .where(visible_to(identity, sessions=True), held_at(now))
+        .group_by(*groups)
+    ).all()
+    scopes, kinds, layers = Counter[str](), Counter[str](), Counter[str]()
+    dates = []
+    for scope, kind, layer, count, oldest, newest in rows:
+        layers[layer] += count
+        if layer != "session":
+            scopes[scope] += count
+            kinds[kind or "none"] += count
+            dates += [to_datetime(oldest), to_datetime(newest)]
+    unexpired = select(func.count()).where(visible_to(identity), versions.c.expires_at > now)
+    return Stats(
+        memories=scopes.total(),
+        versions=connection.execute(unexpired).scalar_one(),
+        scopes=scopes,
+        kinds=kinds,
+        layers=layers,
+        oldest=min(dates, default=None),
+        newest=max(dates, default=None),
+    )

@@ -1,0 +1,98 @@
+"""The stored timelines that one batch of writes may touch, fetched in bulk and loaded once."""
+
+from collections import defaultdict
+from collections.abc import Iterable
+from typing import Literal
+
+from sqlalchemy import Connection, bindparam, func, select
+
+from memvec.ledger import partitions
+from memvec.ledger.database import batches
+from memvec.ledger.schema import versions
+from memvec.ledger.versions import hint, load_timelines, text_hint
+from memvec.records.access import Audience
+from memvec.records.results import Content
+from memvec.records.timeline import Timeline
+
+Slot = tuple[Audience, Literal["key_hint", "text_hint"], int | None]
+"""Where to look for the memory that a write would continue."""
+
+_IN_PARTITION = versions.c.partition_id == bindparam("partition")
+_BY_HINT = {
+    column: select(versions.c.memory_id).where(
+        _IN_PARTITION, versions.c[column].in_(bindparam("hints", expanding=True))
+    )
+    for column in ("key_hint", "text_hint")
+}
+_LAST_POSITION = select(func.max(versions.c.position)).where(
+    _IN_PARTITION, versions.c.thread_hint == bindparam("thread")
+)
+
+
+def slot_of(audience: Audience, content: Content) -> Slot:
+    if content.key is not None:
+        return audience, "key_hint", hint(content.key)
+    return audience, "text_hint", text_hint(content)
+
+
+class Lookup:
+    """Answers include what the batch itself has written so far."""
+
+    def __init__(self, connection: Connection) -> None:
+        self._connection = connection
+        self._timelines: dict[str, Timeline] = {}
+        self._slots: dict[Slot, dict[str, Timeline]] = defaultdict(dict)
+        self._fetched: set[Slot] = set()
+        self._partitions: dict[Audience, int | None] = {}
+        self._last_positions: dict[tuple[Audience, str], int] = {}
+
+    def fetch_ids(self, memory_ids: Iterable[str]) -> None:
+        missing = [each for each in memory_ids if each not in self._timelines]
+        for timeline in load_timelines(self._connection, missing).values():
+            self._timelines[timeline.id] = timeline
+            for version in timeline.versions:
+                if version.content is not None:
+                    self._slots[slot_of(timeline.audience, version.content)][timeline.id] = timeline
+
+    def fetch_slots(self, slots: Iterable[Slot]) -> None:
+        wanted = defaultdict(list)
+        for slot in set(slots) - self._fetched:
+            self._fetched.add(slot)
+            wanted[slot[:2]].append(slot[2])
+        for (audience, column), hints in wanted.items():
+            partition = self._partition(audience)
+            for batch in batches(hints if partition else []):
+                found = {"partition": partition, "hints": batch}
+                self.fetch_ids(self._connection.scalars(_BY_HINT[column], found).all())
+
+    def by_id(self, memory_id: str) -> Timeline | None:
+        self.fetch_ids([memory_id])
+        return self._timelines.get(memory_id)
+
+    def in_slot(self, slot: Slot) -> list[Timeline]:
+        """Candidates only: a hint may match by chance, or through an old version."""
+        if slot not in self._fetched:
+            self.fetch_slots([slot])
+        return [each for each in self._slots[slot].values() if each.audience == slot[0]]
+
+    def next_position(self, audience: Audience, thread: str) -> int:
+        if (audience, thread) not in self._last_positions:
+            where = {"partition": self._partition(audience), "thread": hint(thread)}
+            last = self._connection.scalar(_LAST_POSITION, where)
+            self._last_positions[audience, thread] = -1 if last is None else last
+        return self._last_positions[audience, thread] + 1
+
+    def note(self, timeline: Timeline, content: Content) -> None:
+        """Take in a statement that the batch has just added."""
+        audience = timeline.audience
+        self._timelines[timeline.id] = timeline
+        self._slots[slot_of(audience, content)][timeline.id] = timeline
+        if content.thread is not None and content.position is not None:
+            last = self.next_position(audience, content.thread) - 1
+            self._last_positions[audience, content.thread] = max(last, content.position)
+
+    def _partition(self, audience: Audience) -> int | None:
+        if audience not in self._partitions:
+            found = partitions.find(self._connection, audience)
+            self._partitions[audience] = found.id if found else None
+        return self._partitions[audience]

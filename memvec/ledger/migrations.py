@@ -1,0 +1,39 @@
+"""The numbered steps that bring a ledger to the current format. Steps are only ever appended."""
+
+import secrets
+from collections.abc import Callable
+
+from sqlalchemy import Connection, func, insert, inspect, select
+
+from memvec.errors import StoreError
+from memvec.ledger import schema
+from memvec.ledger.database import write_setting
+
+
+def _create_tables(connection: Connection) -> None:
+    schema.metadata.create_all(connection)
+    write_setting(connection, "cursor_secret", secrets.token_hex(32))
+
+
+STEPS: list[tuple[str, Callable[[Connection], None]]] = [("create tables", _create_tables)]
+
+
+def format_of(connection: Connection) -> int:
+    """The number of steps applied. Raises for a ledger that a later release wrote."""
+    if not inspect(connection).has_table(schema.migrations.name):
+        return 0
+    number: int = connection.scalar(select(func.max(schema.migrations.c.number))) or 0
+    if number > len(STEPS):
+        raise StoreError(
+            f"the store has format {number}, from a newer memvec, and this one reads up to "
+            f"{len(STEPS)}; upgrade memvec"
+        )
+    return number
+
+
+def migrate(connection: Connection) -> None:
+    """Apply the missing steps in the caller's write transaction: all of them or none."""
+    applied = format_of(connection)
+    for number, (name, step) in enumerate(STEPS[applied:], applied + 1):
+        step(connection)
+        connection.execute(insert(schema.migrations).values(number=number, name=name))

@@ -1,0 +1,181 @@
+"""Partitions: the memories of one audience, with a counter and a log of what changed."""
+
+import hashlib
+import json
+from collections.abc import Iterable, Sequence
+from functools import lru_cache
+from typing import Any, NamedTuple
+
+from sqlalchemy import Connection, Select, bindparam, delete, insert, select, update
+
+from memvec.ledger.database import Database
+from memvec.ledger.schema import changes, grants, partitions, settings
+from memvec.records.access import Audience, Identity
+
+
+class Partition(NamedTuple):
+    id: int
+    audience: Audience
+    counter: int
+    generation: int
+    model: str | None
+    """The store's model record, read in the same statement to save a search a round trip."""
+
+
+def digest(*parts: str) -> str:
+    return hashlib.sha256(json.dumps(parts).encode()).hexdigest()[:40]
+
+
+def session_key(name: str | None) -> str:
+    """What stands for a session in an audience, since its name is the user's own text."""
+    return digest("session", name or "")
+
+
+def _encode(audience: Audience) -> str:
+    return json.dumps([audience.org, audience.home, sorted(audience.grants), audience.session])
+
+
+@lru_cache(maxsize=4096)
+def decode_audience(encoded: str) -> Audience:
+    org, home, principals, session = json.loads(encoded)
+    return Audience(org, home, frozenset(principals), session)
+
+
+@lru_cache(maxsize=16384)
+def _seat(org: str, principal: str, session: str) -> str:
+    return digest(org, principal, session)
+
+
+def _seats(identity: Identity, spaces: Sequence[str]) -> list[str]:
+    return [_seat(identity.org, each, space) for each in identity.principals for space in spaces]
+
+
+_ANY_SESSION = "*"
+_ALL = select(
+    partitions.c.id,
+    partitions.c.audience,
+    partitions.c.counter,
+    partitions.c.generation,
+    select(settings.c.value).where(settings.c.name == "model").scalar_subquery(),
+).order_by(partitions.c.id)
+_BY_SEATS = _ALL.where(
+    partitions.c.id.in_(
+        select(grants.c.partition_id).where(grants.c.seat.in_(bindparam("seats", expanding=True)))
+    )
+)
+_BY_DIGEST = _ALL.where(partitions.c.digest == bindparam("digest"))
+
+
+def _decode(rows: Iterable[Sequence[Any]]) -> list[Partition]:
+    return [Partition._make((row[0], decode_audience(row[1]), *row[2:])) for row in rows]
+
+
+def readable(
+    connection: Connection,
+    identity: Identity,
+    *,
+    session: str | None = None,
+    all_sessions: bool = False,
+) -> list[Partition]:
+    """The partitions that a caller may read. Sessions are left out unless asked for."""
+    spaces = [""]
+    if all_sessions:
+        spaces.append(_ANY_SESSION)
+    elif session is not None:
+        spaces.append(session_key(session))
+    found = _decode(connection.execute(_BY_SEATS, {"seats": _seats(identity, spaces)}).all())
+    return [partition for partition in found if identity.can_read(partition.audience)]
+
+
+def ids_readable_by(identity: Identity, *, sessions: bool = False) -> Select[int]:
+    """The same as a subquery."""
+    seats = _seats(identity, ["", _ANY_SESSION] if sessions else [""])
+    return select(grants.c.partition_id).where(grants.c.seat.in_(seats))
+
+
+def every(connection: Connection, org: str | None = None) -> list[Partition]:
+    """The partitions of an org, or of the store, whoever may read them."""
+    return _decode(connection.execute(_ALL if org is None else _ALL.where(partitions.c.org == org)))
+
+
+def find(connection: Connection, audience: Audience) -> Partition | None:
+    found = _decode(connection.execute(_BY_DIGEST, {"digest": digest(_encode(audience))}).all())
+    return found[0] if found else None
+
+
+def is_at(connection: Connection, partition_id: int, generation: int) -> bool:
+    """Whether a partition exists and nothing has left it since that generation began."""
+    found = select(partitions.c.id).filter_by(id=partition_id, generation=generation)
+    return connection.scalar(found) is not None
+
+
+def ensure(database: Database, connection: Connection, audience: Audience) -> int:
+    """The id of an audience's partition, which is created if need be."""
+    if existing := find(connection, audience):
+        return existing.id
+    partition_id = next(database.new_ids(connection, 1))
+    encoded = _encode(audience)
+    row = {"id": partition_id, "digest": digest(encoded), "org": audience.org, "audience": encoded}
+    connection.execute(insert(partitions), {**row, "counter": 0, "generation": 0})
+    spaces = [audience.session, _ANY_SESSION] if audience.session else [""]
+    seats = [_seat(audience.org, each, space) for each in audience.grants for space in spaces]
+    connection.execute(insert(grants), [{"seat": s, "partition_id": partition_id} for s in seats])
+    return partition_id
+
+
+def drop(connection: Connection, partition_id: int) -> None:
+    connection.execute(delete(grants).where(grants.c.partition_id == partition_id))
+    connection.execute(delete(changes).where(changes.c.partition_id == partition_id))
+    connection.execute(delete(partitions).where(partitions.c.id == partition_id))
+
+
+CHANGES_KEPT = 20_000
+"""A cache that is further behind than this loads the partition anew."""
+
+_ADVANCE = (
+    update(partitions)
+    .where(partitions.c.id == bindparam("partition"))
+    .values(
+        counter=partitions.c.counter + bindparam("steps"),
+        generation=partitions.c.generation + bindparam("generations"),
+    )
+    .returning(partitions.c.counter)
+)
+_TRIM = delete(changes).where(
+    changes.c.partition_id == bindparam("partition"), changes.c.counter <= bindparam("horizon")
+)
+_SINCE = select(changes.c.version_id).where(
+    changes.c.partition_id == bindparam("partition"), changes.c.counter > bindparam("after")
+)
+
+
+def log_changes(
+    connection: Connection, partition_id: int, version_ids: Sequence[int], *, shrank: bool
+) -> dict[int, int]:
+    """Record that versions came, changed or left, and return the counter value given to each."""
+    steps = {"partition": partition_id, "steps": len(version_ids), "generations": int(shrank)}
+    last: int = connection.execute(_ADVANCE, steps).scalar_one()
+    counters = {version: n for n, version in enumerate(version_ids, last - len(version_ids) + 1)}
+    connection.execute(_TRIM, {"partition": partition_id, "horizon": last - CHANGES_KEPT})
+    connection.execute(
+        insert(changes),
+        [
+            {"partition_id": partition_id, "counter": counters[version], "version_id": version}
+            for version in version_ids[-CHANGES_KEPT:]
+        ],
+    )
+    return counters
+
+
+def changed_since(connection: Connection, partition_id: int, counter: int) -> list[int]:
+    return sorted(set(connection.scalars(_SINCE, {"partition": partition_id, "after": counter})))
+
+
+def start_new_generations(connection: Connection) -> None:
+    """Outdate every cached copy and every vector index in the store."""
+    connection.execute(delete(changes))
+    connection.execute(
+        update(partitions).values(
+            counter=partitions.c.counter + CHANGES_KEPT + 1, generation=partitions.c.generation + 1
+        )
+    )

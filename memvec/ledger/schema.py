@@ -1,0 +1,174 @@
+"""The ledger's tables. A change here needs a step in `migrations`.
+
+What users wrote is kept only in `contents` and `chunks`, as binary columns of append-only rows,
+so that an erasure can overwrite it where it lies. The other tables hold names, times and hints:
+32-bit hashes that narrow a look-up, after which the real values are compared.
+"""
+
+from sqlalchemy import (
+    BigInteger,
+    Boolean,
+    Column,
+    Index,
+    Integer,
+    LargeBinary,
+    MetaData,
+    Table,
+    Text,
+)
+
+from memvec.records.times import NEVER
+
+# SQLite makes a key the row's own id only if its type is spelled INTEGER.
+Id = BigInteger().with_variant(Integer(), "sqlite")
+
+metadata = MetaData()
+
+migrations = Table(
+    "migrations",
+    metadata,
+    Column("number", Integer, primary_key=True, autoincrement=False),
+    Column("name", Text, nullable=False),
+)
+
+settings = Table(
+    "settings",
+    metadata,
+    Column("name", Text, primary_key=True),
+    Column("value", Text, nullable=False),
+)
+
+partitions = Table(
+    "partitions",
+    metadata,
+    Column("id", Id, primary_key=True, autoincrement=False),
+    Column("digest", Text, nullable=False, unique=True),
+    Column("org", Text, nullable=False, index=True),
+    Column("audience", Text, nullable=False),
+    # Rises with every change, so one comparison tells whether a cached copy is current.
+    Column("counter", BigInteger, nullable=False),
+    # Rises when a row leaves for good; a vector index of an older generation is discarded.
+    Column("generation", BigInteger, nullable=False),
+)
+
+grants = Table(
+    "grants",
+    metadata,
+    # A digest of (org, principal, session): short however long the names are.
+    Column("seat", Text, primary_key=True),
+    Column("partition_id", BigInteger, primary_key=True, index=True),
+    sqlite_with_rowid=False,
+)
+
+changes = Table(
+    "changes",
+    metadata,
+    Column("partition_id", BigInteger, primary_key=True),
+    Column("counter", BigInteger, primary_key=True),
+    Column("version_id", BigInteger, nullable=False),
+    sqlite_with_rowid=False,
+)
+
+versions = Table(
+    "versions",
+    metadata,
+    Column("id", Id, primary_key=True, autoincrement=False),
+    Column("memory_id", Text, nullable=False, index=True),
+    # The memory's audience today, and the one that this version was written for.
+    Column("partition_id", BigInteger, nullable=False),
+    Column("origin_id", BigInteger, nullable=False),
+    # The partition's counter when the version came into it.
+    Column("entered", BigInteger, nullable=False),
+    Column("scope", Text, nullable=False),
+    Column("readers", Text),
+    Column("author", Text),
+    Column("writer", Text),
+    Column("at", BigInteger, nullable=False),
+    Column("until", BigInteger, nullable=False),
+    Column("expires_at", BigInteger, nullable=False),
+    Column("recorded_at", BigInteger, nullable=False),
+    Column("withdrawn", Boolean, nullable=False),
+    Column("marker", Text),
+    Column("kind", Text),
+    Column("layer", Text),
+    Column("position", BigInteger),
+    Column("text_hint", BigInteger),
+    Column("key_hint", BigInteger),
+    Column("source_hint", BigInteger),
+    Column("thread_hint", BigInteger),
+    Index("versions_by_time", "partition_id", "at", "id"),
+    Index("versions_by_text", "partition_id", "text_hint"),
+)
+
+for _name, _columns, _rows in [
+    ("key", ["partition_id", "key_hint"], versions.c.key_hint.is_not(None)),
+    ("source", ["partition_id", "source_hint"], versions.c.source_hint.is_not(None)),
+    ("thread", ["partition_id", "thread_hint", "position"], versions.c.thread_hint.is_not(None)),
+    ("expiry", ["expires_at"], versions.c.expires_at < NEVER),
+]:
+    Index(
+        f"versions_by_{_name}",
+        *(versions.c[column] for column in _columns),
+        sqlite_where=_rows,
+        postgresql_where=_rows,
+    )
+
+contents = Table(
+    "contents",
+    metadata,
+    Column("id", Id, primary_key=True, autoincrement=False, comment="the version's id"),
+    Column("details", LargeBinary, nullable=False),
+    Column("text", LargeBinary, nullable=False),
+)
+
+chunks = Table(
+    "chunks",
+    metadata,
+    Column("id", Id, primary_key=True, autoincrement=False),
+    Column("version_id", BigInteger, nullable=False, index=True),
+    Column("start", Integer, nullable=False),
+    Column("stop", Integer, nullable=False),
+    Column("digest", LargeBinary, nullable=False),
+    Column("terms", LargeBinary, nullable=False),
+    Column("vector", LargeBinary, nullable=False),
+)
+
+mentions = Table(
+    "mentions",
+    metadata,
+    Column("version_id", BigInteger, primary_key=True),
+    # True for a name that the version links to, False for one that it goes by.
+    Column("outgoing", Boolean, primary_key=True),
+    Column("hint", BigInteger, primary_key=True, index=True),
+    sqlite_with_rowid=False,
+)
+
+compatible = Table(
+    "compatible",
+    metadata,
+    Column("first_id", Text, primary_key=True),
+    Column("second_id", Text, primary_key=True, index=True),
+)
+
+audit = Table(
+    "audit",
+    metadata,
+    Column("id", Id, primary_key=True, autoincrement=False),
+    Column("org", Text, nullable=False),
+    Column("actor", Text),
+    Column("action", Text, nullable=False),
+    Column("at", BigInteger, nullable=False),
+    Column("memory_id", Text, index=True),
+    Column("partition_id", BigInteger),
+    Column("origin_id", BigInteger),
+    Index("audit_by_partition", "partition_id", "id"),
+)
+
+bookmarks = Table(
+    "bookmarks",
+    metadata,
+    Column("owner", Text, primary_key=True),
+    Column("namespace", Text, primary_key=True),
+    Column("name", Text, primary_key=True),
+    Column("value", Text, nullable=False),
+)

@@ -1,0 +1,143 @@
+"""How a version is laid out in rows, and how timelines are read back."""
+
+import json
+from collections.abc import Iterable
+from typing import Any
+
+from pydantic_core import from_json
+from sqlalchemy import ColumnElement, Connection, Row, and_, bindparam, select
+
+from memvec.errors import StoreError
+from memvec.ledger.database import batches
+from memvec.ledger.partitions import decode_audience, ids_readable_by
+from memvec.ledger.schema import contents, partitions, versions
+from memvec.records.access import Identity
+from memvec.records.facets import token
+from memvec.records.results import Content
+from memvec.records.timeline import Timeline, Version
+
+_home = partitions.alias("home")
+_origin = partitions.alias("origin")
+
+VERSIONS = select(
+    versions.c.id,
+    versions.c.memory_id,
+    _origin.c.audience.label("origin"),
+    versions.c.scope,
+    versions.c.readers,
+    versions.c.author,
+    versions.c.writer,
+    versions.c.at,
+    versions.c.recorded_at,
+    versions.c.expires_at,
+    versions.c.until,
+    versions.c.withdrawn,
+    versions.c.marker,
+    contents.c.details,
+    contents.c.text,
+).select_from(
+    versions.join(_origin, _origin.c.id == versions.c.origin_id).outerjoin(
+        contents, and_(contents.c.id == versions.c.id, versions.c.marker.is_(None))
+    )
+)
+"""Select rows for `to_version`."""
+
+_BY_ID = VERSIONS.where(versions.c.id.in_(bindparam("ids", expanding=True)))
+_BY_MEMORY = (
+    VERSIONS.add_columns(_home.c.audience.label("home"))
+    .join(_home, _home.c.id == versions.c.partition_id)
+    .where(versions.c.memory_id.in_(bindparam("ids", expanding=True)))
+    .order_by(versions.c.at, versions.c.id)
+)
+
+
+def hint(text: str | None) -> int | None:
+    """Enough of a hash to narrow a look-up, and too little to give the text away."""
+    return None if text is None else token(text) & 0xFFFFFFFF
+
+
+def text_hint(content: Content) -> int | None:
+    return hint(json.dumps([content.source, content.thread, content.position]) + content.text)
+
+
+def held_at(moment: int) -> ColumnElement[bool]:
+    return and_(versions.c.at <= moment, versions.c.until > moment, versions.c.expires_at > moment)
+
+
+def visible_to(identity: Identity, *, sessions: bool = False) -> ColumnElement[bool]:
+    """A statement is for those in both its own audience and the memory's audience of today."""
+    readable = ids_readable_by(identity, sessions=sessions)
+    return and_(
+        versions.c.partition_id.in_(readable),
+        versions.c.origin_id.in_(readable),
+        versions.c.marker.is_(None),
+    )
+
+
+def version_row(version: Version) -> dict[str, Any]:
+    """Every column of `versions` that does not depend on partitions."""
+    content = version.content
+    return {
+        "id": version.id,
+        "memory_id": version.memory_id,
+        "scope": version.scope,
+        "readers": None if version.readers is None else json.dumps(version.readers),
+        "author": version.author,
+        "writer": version.writer,
+        "at": version.at,
+        "until": version.until,
+        "expires_at": version.expires_at,
+        "recorded_at": version.recorded_at,
+        "withdrawn": version.withdrawn,
+        "marker": version.marker,
+        "kind": content and content.kind,
+        "layer": content and content.layer,
+        "position": content and content.position,
+        "text_hint": content and text_hint(content),
+        "key_hint": content and hint(content.key),
+        "source_hint": content and hint(content.source),
+        "thread_hint": content and hint(content.thread),
+    }
+
+
+def content_row(version: Version) -> dict[str, Any]:
+    details = version.statement.model_dump_json(exclude={"text"}, exclude_defaults=True)
+    return {"id": version.id, "details": details.encode(), "text": version.statement.text.encode()}
+
+
+def damaged() -> StoreError:
+    return StoreError("a stored memory is damaged; restore the store from a backup")
+
+
+def to_version(row: Row[*tuple[Any, ...]]) -> Version:
+    (id_, memory_id, origin, scope, readers, *plain, details, text) = row[:15]
+    try:
+        version = Version(
+            memory_id, decode_audience(origin), scope, readers and tuple(from_json(readers)), *plain
+        )
+        if version.marker is None:
+            version.content = Content(text=text.decode(), **from_json(details))
+    except (ValueError, TypeError, AttributeError):
+        raise damaged() from None
+    version.id = id_
+    return version
+
+
+def load_versions(connection: Connection, ids: Iterable[int]) -> dict[int, Version]:
+    return {
+        row.id: to_version(row)
+        for batch in batches(ids)
+        for row in connection.execute(_BY_ID, {"ids": batch}).all()
+    }
+
+
+def load_timelines(connection: Connection, memory_ids: Iterable[str]) -> dict[str, Timeline]:
+    """Whole timelines, whoever may read them. An unknown id is left out."""
+    timelines: dict[str, Timeline] = {}
+    for batch in batches(dict.fromkeys(memory_ids)):
+        for row in connection.execute(_BY_MEMORY, {"ids": batch}).all():
+            version = to_version(row)
+            if version.memory_id not in timelines:
+                timelines[row.memory_id] = Timeline(decode_audience(row.home), row.memory_id)
+            timelines[version.memory_id].versions.append(version)
+    return timelines
