@@ -1,0 +1,181 @@
+"""A run of chunks held in memory as arrays. It has no text, and never changes once built."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from typing import NamedTuple
+
+import numpy as np
+
+from memvec.index.postings import Floats, Ints, Mask, Postings, runs
+from memvec.records.times import NEVER
+
+
+class Columns(NamedTuple):
+    """One number for each chunk. Times are microseconds; names are tokens, and 0 if absent."""
+
+    id: Ints
+    """Ascends in the order of writing."""
+    version: Ints
+    memory: Ints
+    start: Ints
+    stop: Ints
+    length: Ints
+    """In terms."""
+    at: Ints
+    until: Ints
+    expires_at: Ints
+    withdrawn: Ints
+    origin: Ints
+    """The partition that an old version was written for, or 0 for the one that it is in."""
+    entered: Ints
+    thread: Ints
+    position: Ints
+    speaker: Ints
+    keyed: Ints
+
+
+@dataclass(eq=False)
+class Block:
+    table: Ints
+    """`Columns` stacked, so that one indexing step gathers them all."""
+    terms: Postings
+    facets: Postings
+    speakers: dict[int, str]
+    vectors: Floats | None
+    """Left in the ledger for a large partition until an exact search asks for them."""
+
+    def __len__(self) -> int:
+        return int(self.table.shape[1])
+
+    @cached_property
+    def columns(self) -> Columns:
+        return Columns(*self.table)
+
+    @cached_property
+    def has_foreign_rows(self) -> bool:
+        return bool(self.columns.origin.any())
+
+    @cached_property
+    def last_entered(self) -> int:
+        return int(self.columns.entered.max())
+
+    @cached_property
+    def _turns(self) -> tuple[Ints, Ints]:
+        rows = np.flatnonzero(self.columns.thread)
+        places = self.columns.thread[rows] ^ self.columns.position[rows]
+        order = np.argsort(places, kind="stable")
+        return places[order], rows[order]
+
+    def rows_at(self, threads: Ints, positions: Ints) -> Ints:
+        """The rows of the turns at these places in these threads."""
+        places, rows = self._turns
+        if not len(rows):
+            return rows
+        wanted = threads ^ positions
+        starts = places.searchsorted(wanted)
+        return rows[runs(starts, places.searchsorted(wanted, "right") - starts)]
+
+    def rows_of(self, ids: Ints) -> Ints:
+        """The rows of those chunks that are in this block."""
+        rows = self.columns.id.searchsorted(ids)
+        present: Mask = self.columns.id.take(rows, mode="clip") == ids
+        return rows[present]
+
+    @property
+    def nbytes(self) -> int:
+        vectors = 0 if self.vectors is None else self.vectors.nbytes
+        return self.table.nbytes + self.terms.nbytes + self.facets.nbytes + vectors
+
+
+class Selection(NamedTuple):
+    """The rows of a block that one search may see."""
+
+    block: Block
+    mask: Mask
+    size: int
+    terms: int
+    indexable: int
+    """How many rows a vector index would hold, selected or not."""
+
+    def narrowed(self, mask: Mask) -> "Selection":
+        return _selection(self.block, self.mask & mask, self.indexable)
+
+
+def _selection(block: Block, mask: Mask, indexable: int) -> Selection:
+    terms = int(block.columns.length.sum(where=mask))
+    return Selection(block, mask, int(np.count_nonzero(mask)), terms, indexable)
+
+
+class Segment:
+    """A block, less the rows that later changes have removed or loaded again."""
+
+    def __init__(self, block: Block, alive: Mask | None = None) -> None:
+        self.block = block
+        self.alive = np.ones(len(block), bool) if alive is None else alive
+        self.size = int(np.count_nonzero(self.alive))
+        self._current: tuple[int, int, Selection] | None = None
+
+    def without(self, version_ids: Ints) -> "Segment":
+        versions = self.block.columns.version
+        # Most changes are new versions, which no older block can hold.
+        older = version_ids[version_ids <= self._last_version]
+        if not len(older) or not (changed := np.isin(versions, older) & self.alive).any():
+            return self
+        return Segment(self.block, self.alive & ~changed)
+
+    @cached_property
+    def _last_version(self) -> int:
+        return int(self.block.columns.version.max())
+
+    @cached_property
+    def indexable(self) -> int:
+        return int(np.count_nonzero(self.alive & (self.block.columns.origin == 0)))
+
+    def select(self, mask: Mask) -> Selection:
+        return _selection(self.block, mask, self.indexable)
+
+    def current(self, now: int) -> Selection:
+        """The rows that hold now. The answer is kept until the next one starts, ends or expires."""
+        if (known := self._current) and known[0] <= now < known[1]:
+            return known[2]
+        columns = self.block.columns
+        selection = self.select(self.held_at(now, now))
+        edges = columns.at, columns.until, columns.expires_at
+        next_edge = min(int(edge.min(where=edge > now, initial=NEVER)) for edge in edges)
+        self._current = now, next_edge, selection
+        return selection
+
+    def held_at(self, moment: int, now: int) -> Mask:
+        columns = self.block.columns
+        unexpired = columns.expires_at > max(moment, now)
+        return self.alive & (columns.at <= moment) & (columns.until > moment) & unexpired
+
+    def ever_held(self, now: int) -> Mask:
+        """Current rows and replaced ones, but not those of a withdrawn memory."""
+        columns = self.block.columns
+        began = (columns.at <= now) & (columns.until > columns.at)
+        standing: Mask = (columns.withdrawn == 0) | (columns.until > now)
+        return self.alive & began & standing & (columns.expires_at > now)
+
+
+def merge(segments: Sequence[Segment]) -> Segment:
+    """One segment with the live rows of several."""
+    table = np.concatenate([each.block.table[:, each.alive] for each in segments], axis=1)
+    order = np.argsort(Columns(*table).id, kind="stable")
+    places = np.split(np.argsort(order), np.cumsum([each.size for each in segments])[:-1])
+    moves = []
+    for segment, place in zip(segments, places, strict=True):
+        moves.append(np.full(len(segment.block), -1))
+        moves[-1][segment.alive] = place
+
+    blocks = [each.block for each in segments]
+    vectors = [s.block.vectors[s.alive] for s in segments if s.block.vectors is not None]
+    merged = Block(
+        np.ascontiguousarray(table[:, order]),
+        Postings.merge(list(zip((b.terms for b in blocks), moves, strict=True)), len(order)),
+        Postings.merge(list(zip((b.facets for b in blocks), moves, strict=True)), len(order)),
+        {speaker: name for block in blocks for speaker, name in block.speakers.items()},
+        np.concatenate(vectors)[order] if len(vectors) == len(blocks) else None,
+    )
+    return Segment(merged)

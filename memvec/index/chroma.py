@@ -1,0 +1,99 @@
+"""Vector search through Chroma, for large partitions.
+
+Chroma only proposes ids. They are checked against the selection and scored with the ledger's
+vectors, and whatever it has not indexed is scored exactly, so a lagging or missing index costs
+time and never an answer.
+"""
+
+import math
+from collections.abc import Sequence
+from typing import Protocol
+
+import numpy as np
+from sqlalchemy import Connection
+
+from memvec.index.block import Selection
+from memvec.index.exact import ExactSearch, Nearest, similarities, vectors_of
+from memvec.index.postings import Floats, Ints
+from memvec.ledger.partitions import Partition
+
+_NARROW_SHARE = 0.1
+_SPARE_CANDIDATES = 1.5
+
+
+class Proposer(Protocol):
+    def indexed_through(self, partition: Partition, size: int) -> int | None:
+        """The counter up to which the partition's `size` chunks are indexed, if any are."""
+
+    def propose(self, partition: Partition, vector: Floats, n: int) -> Ints | None:
+        """The ids of about the `n` nearest chunks, or None if the index is busy or broken."""
+
+
+class ChromaSearch:
+    def __init__(self, proposer: Proposer, threshold: int) -> None:
+        self._proposer = proposer
+        self._threshold = threshold
+        self._exact = ExactSearch()
+
+    def nearest(
+        self,
+        connection: Connection,
+        partition: Partition,
+        selections: Sequence[Selection],
+        vector: Floats,
+        n: int,
+    ) -> list[Nearest]:
+        found = self._approximate(connection, partition, selections, vector, n)
+        return found or self._exact.nearest(connection, partition, selections, vector, n)
+
+    def _approximate(
+        self,
+        connection: Connection,
+        partition: Partition,
+        selections: Sequence[Selection],
+        vector: Floats,
+        n: int,
+    ) -> list[Nearest] | None:
+        selected = sum(each.size for each in selections)
+        if selected < max(self._threshold, 1):
+            return None
+        size = sum(each.indexable for each in selections)
+        if selected < size * _NARROW_SHARE:
+            return None
+        through = self._proposer.indexed_through(partition, size)
+        if through is None:
+            return None
+
+        rest = [left for each in selections if (left := _unindexed(each, through))]
+        covered = selected - sum(each.size for each in rest)
+        if not covered:
+            return None
+        wanted = n if covered == size else math.ceil(n * _SPARE_CANDIDATES * size / covered)
+        ids = self._proposer.propose(partition, vector, min(wanted, size))
+        if ids is None:
+            return None
+        found = [_checked(connection, each, np.unique(ids), through, vector) for each in selections]
+        # Too few pass when a filter leaves out what is near the query.
+        if sum(len(each.ids) for each in found) < min(n, covered):
+            return None
+        return found + self._exact.nearest(connection, partition, rest, vector, n)
+
+
+def _unindexed(selection: Selection, through: int) -> Selection | None:
+    block = selection.block
+    if block.last_entered <= through and not block.has_foreign_rows:
+        return None
+    outside = (block.columns.entered > through) | (block.columns.origin != 0)
+    return selection.narrowed(outside)
+
+
+def _checked(
+    connection: Connection, selection: Selection, ids: Ints, through: int, vector: Floats
+) -> Nearest:
+    block, columns = selection.block, selection.block.columns
+    rows = block.rows_of(ids)
+    rows = rows[
+        selection.mask[rows] & (columns.entered[rows] <= through) & (columns.origin[rows] == 0)
+    ]
+    vectors = vectors_of(connection, block, rows, len(vector))
+    return Nearest(columns.id[rows], similarities(vectors, vector))

@@ -1,0 +1,79 @@
+"""From a statement to its chunks, embedding only what has not been embedded before."""
+
+import hashlib
+from collections.abc import Iterable, Mapping, Sequence
+
+import numpy as np
+
+from memvec.embedding.base import Embedder, document_vectors
+from memvec.embedding.chunking import Passage, split
+from memvec.errors import InvalidInput
+from memvec.index.terms import terms
+from memvec.ledger.chunks import Chunk
+from memvec.ledger.database import batches
+from memvec.records.facets import token
+from memvec.records.results import Content
+
+Searchable = tuple[str, str, str]
+"""All that chunks depend on: the text, its context, and words that count as keywords only."""
+
+VECTOR = np.dtype("<f4")
+TERM = np.dtype("<i8")
+_TEXTS_PER_CALL = 512
+
+
+def searchable(content: Content) -> Searchable:
+    context = "\n".join(filter(None, [content.name, content.description, content.speaker]))
+    return content.text, context, " ".join([*content.aliases, *content.tags])
+
+
+def _digest(passage: Passage) -> bytes:
+    return hashlib.blake2b(passage.indexed.encode(), digest_size=16).digest()
+
+
+class Encoder:
+    """Lives for one write, so nothing is ever reused across audiences."""
+
+    def __init__(self, embedder: Embedder) -> None:
+        self._embedder = embedder
+        self._chunks: dict[Searchable, Sequence[Chunk]] = {}
+        self._vectors: dict[bytes, bytes] = {}
+
+    def reuse(self, known: Mapping[Searchable, Sequence[Chunk]]) -> None:
+        self._chunks.update(known)
+        self._vectors.update((c.digest, c.vector) for chunks in known.values() for c in chunks)
+
+    def encode(self, contents: Iterable[Content]) -> list[Sequence[Chunk]]:
+        """The chunks of each. The model stays unloaded if they are all known."""
+        wanted = [searchable(content) for content in contents]
+        missing = [each for each in dict.fromkeys(wanted) if each not in self._chunks]
+        for batch in batches(missing, _TEXTS_PER_CALL):
+            passages = [split(text, context, self._embedder) for text, context, _ in batch]
+            self._embed(passage for group in passages for passage in group)
+            for each, group in zip(batch, passages, strict=True):
+                self._chunks[each] = [self._chunk(passage, each[2]) for passage in group]
+        return [self._chunks[each] for each in wanted]
+
+    def dimension(self) -> int | None:
+        sizes = {len(vector) // VECTOR.itemsize for vector in self._vectors.values()}
+        if len(sizes) > 1:
+            raise InvalidInput(
+                f"the embedder {self._embedder.name!r} gave vectors of differing sizes "
+                f"({min(sizes)} and {max(sizes)}); use the store's original embedder"
+            )
+        return sizes.pop() if sizes else None
+
+    def _embed(self, passages: Iterable[Passage]) -> None:
+        texts = {_digest(passage): passage.indexed for passage in passages}
+        for digests in batches(
+            (each for each in texts if each not in self._vectors), _TEXTS_PER_CALL
+        ):
+            rows = document_vectors(self._embedder, [texts[each] for each in digests])
+            self._vectors.update(
+                zip(digests, map(np.ndarray.tobytes, rows.astype(VECTOR)), strict=True)
+            )
+
+    def _chunk(self, passage: Passage, keywords: str) -> Chunk:
+        digest = _digest(passage)
+        tokens = np.array([token(each) for each in terms(f"{passage.indexed}\n{keywords}")], TERM)
+        return Chunk(passage.start, passage.end, digest, tokens.tobytes(), self._vectors[digest])

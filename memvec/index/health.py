@@ -1,0 +1,31 @@
+"""How each of a caller's partitions is searched."""
+
+from sqlalchemy import Connection, func, select
+
+from memvec.index.keeper import IndexKeeper
+from memvec.index.loading import indexable_chunks
+from memvec.ledger import partitions
+from memvec.ledger.partitions import Partition
+from memvec.records.access import Identity
+from memvec.records.results import IndexHealth
+
+
+def size_of(connection: Connection, partition: Partition) -> int:
+    chunks = indexable_chunks(partition.id).subquery()
+    return connection.execute(select(func.count()).select_from(chunks)).scalar_one()
+
+
+def index_health(
+    connection: Connection, identity: Identity, keeper: IndexKeeper, threshold: int
+) -> list[IndexHealth]:
+    return [
+        IndexHealth(
+            scope=partition.audience.home,
+            restricted=partition.audience.grants != {partition.audience.home},
+            chunks=size,
+            search="chroma" if size >= threshold else "exact",
+            indexed=keeper.indexed(partition),
+        )
+        for partition in partitions.readable(connection, identity)
+        if (size := size_of(connection, partition))
+    ]

@@ -1,0 +1,212 @@
+"""Keeps the Chroma indexes that this process owns in step with the ledger."""
+
+import logging
+import threading
+import time
+from collections.abc import Callable
+from pathlib import Path
+
+from memvec.errors import StoreError
+from memvec.index import chroma_folder
+from memvec.index.chroma_folder import FolderIndex
+from memvec.index.loading import ids_to_index, load_vectors
+from memvec.index.postings import Floats, Ints
+from memvec.ledger import partitions
+from memvec.ledger.chunks import decode_model
+from memvec.ledger.database import Database
+from memvec.ledger.partitions import Partition
+
+log = logging.getLogger("memvec")
+
+DEBOUNCE_SECONDS = 2.0
+_RETRY_SECONDS = 30.0
+_BATCH = 2_000
+_BACKLOG_WORTH_INDEXING = 200
+_SLOWER_TO_LOAD_THAN_TO_OPEN = 100_000
+_MOST_OPEN = 12  # Each costs some 3 MB and a dozen file handles.
+
+
+class _Outdated(Exception):
+    """The partition has moved to a new generation."""
+
+
+class IndexKeeper:
+    def __init__(self, database: Database, root: Path, on_ready: Callable[[int], None]) -> None:
+        self._database = database
+        self._root = root
+        self._on_ready = on_ready
+        self._indexes: dict[int, FolderIndex] = {}
+        """Least recently used first."""
+        self._timers: dict[int, tuple[int, threading.Timer]] = {}
+        self._not_before: dict[int, float] = {}
+        self._state = threading.Lock()
+        self._building = threading.Lock()
+        self._closed = False
+
+    def indexed_through(self, partition: Partition, size: int) -> int | None:
+        index = self._current(partition)
+        small = size <= _BATCH  # Only a lowered `ann_threshold` brings one here.
+        if index and size - index.size < (1 if small else _BACKLOG_WORTH_INDEXING):
+            return index.through
+        if self._closed or time.monotonic() < self._not_before.get(partition.id, 0):
+            return index.through if index else None
+        large = size >= _SLOWER_TO_LOAD_THAN_TO_OPEN
+        if small or (large and not index and FolderIndex(self._root, partition).sealed):
+            self._try_to_update(partition, wait=False, catch_up=small)
+            index = self._current(partition)
+        else:
+            self._schedule(partition)
+        return index.through if index else None
+
+    def propose(self, partition: Partition, vector: Floats, n: int) -> Ints | None:
+        index = self._current(partition)
+        if index is None:
+            return None
+        try:
+            return index.query(vector, n)
+        except Exception as error:  # noqa: BLE001 - Chroma's errors have no common base
+            self._give_up(index, error)
+            return None
+
+    def indexed(self, partition: Partition) -> int:
+        """How many chunks this process's index of the partition holds."""
+        index = self._current(partition)
+        return index.size if index else 0
+
+    def build(self, partition: Partition) -> bool:
+        """Catch up now. False if another process owns the index, or Chroma failed."""
+        self._try_to_update(partition, wait=True)
+        return self._current(partition) is not None
+
+    def sweep(self) -> None:
+        """Delete every index that may hold an erased vector, whoever owns it."""
+        on_disk = chroma_folder.folders(self._root)
+        if not on_disk:
+            return
+        with self._database.read() as connection:
+            outdated = [each for each in on_disk if not partitions.is_at(connection, *each)]
+        try:
+            for partition_id, generation in outdated:
+                chroma_folder.remove(self._root, partition_id, generation)
+        except OSError as error:
+            raise StoreError(
+                f"cannot delete an outdated index in {self._root} ({error.strerror}); "
+                "delete that folder, which is rebuilt when needed"
+            ) from error
+
+    def close(self) -> None:
+        self._closed = True
+        for _, timer in list(self._timers.values()):
+            timer.cancel()
+        with self._building:
+            for index in list(self._indexes.values()):
+                self._release(index, keep=True)
+
+    def disable(self) -> None:
+        """For a forked child, where Chroma hangs and the locks are the parent's."""
+        self._closed = True
+        self._inherited = self._indexes  # Kept, since collecting a lock would release it.
+        self._indexes, self._timers = {}, {}
+        self._state, self._building = threading.Lock(), threading.Lock()
+
+    def _current(self, partition: Partition) -> FolderIndex | None:
+        with self._state:
+            index = self._indexes.pop(partition.id, None)
+            if index is None:
+                return None
+            self._indexes[partition.id] = index
+        usable = index.through is not None and index.partition.generation == partition.generation
+        return index if usable else None
+
+    def _schedule(self, partition: Partition) -> None:
+        """Each new generation restarts the wait, so a run of erasures costs one rebuild."""
+        with self._state:
+            generation, pending = self._timers.get(partition.id, (-1, None))
+            if pending and pending.is_alive() and generation >= partition.generation:
+                return
+            if pending:
+                pending.cancel()
+            timer = threading.Timer(DEBOUNCE_SECONDS, self._try_to_update, [partition, True])
+            timer.daemon = True
+            self._timers[partition.id] = partition.generation, timer
+            timer.start()
+
+    def _try_to_update(self, partition: Partition, wait: bool, catch_up: bool = True) -> None:
+        if not self._building.acquire(blocking=wait):
+            return
+        index = FolderIndex(self._root, partition)
+        try:
+            known = self._indexes.get(partition.id)
+            if self._closed or (known and known.partition.generation > partition.generation):
+                return
+            if known and known.partition.generation == partition.generation:
+                index = known
+            elif not self._adopt(index, known):
+                self._not_before[partition.id] = time.monotonic() + DEBOUNCE_SECONDS
+                return
+            self._update(index, catch_up=catch_up)
+        except _Outdated:
+            self._release(index, keep=False)
+        except Exception as error:  # noqa: BLE001 - exact search answers whatever went wrong
+            self._give_up(index, error)
+        finally:
+            self._building.release()
+
+    def _adopt(self, index: FolderIndex, predecessor: FolderIndex | None) -> bool:
+        if predecessor:
+            self._release(predecessor, keep=False)
+        if not index.claim():
+            return False
+        with self._state:
+            self._indexes[index.partition.id] = index
+            surplus = list(self._indexes.values())[:-_MOST_OPEN]
+        for other in surplus:
+            self._release(other, keep=True)
+        return True
+
+    def _update(self, index: FolderIndex, *, catch_up: bool) -> None:
+        was_ready = index.through is not None
+        with index.writing():
+            self._check(index.partition)
+            index.open()
+        if catch_up:
+            with self._database.read() as connection:
+                latest = partitions.find(connection, index.partition.audience)
+                ids = ids_to_index(connection, index.partition.id, index.through or 0)
+            if latest is None or latest.model is None:
+                raise _Outdated
+            for start in range(0, len(ids), _BATCH):
+                if self._closed:
+                    return
+                self._add(index, ids[start : start + _BATCH], decode_model(latest.model).dimension)
+            index.through = latest.counter
+        if index.through is not None and not was_ready:
+            self._on_ready(index.partition.id)
+
+    def _add(self, index: FolderIndex, ids: Ints, dimension: int) -> None:
+        with self._database.read() as connection:
+            vectors = load_vectors(connection, ids, dimension)
+        with index.writing():
+            self._check(index.partition)
+            index.add(ids, vectors)
+
+    def _check(self, partition: Partition) -> None:
+        with self._database.read() as connection:
+            if not partitions.is_at(connection, partition.id, partition.generation):
+                raise _Outdated
+
+    def _give_up(self, index: FolderIndex, error: Exception) -> None:
+        if not isinstance(error, FileNotFoundError):
+            log.warning("Chroma failed, so search is exact until it is rebuilt: %s", error)
+            self._not_before[index.partition.id] = time.monotonic() + _RETRY_SECONDS
+        self._release(index, keep=False)
+
+    def _release(self, index: FolderIndex, *, keep: bool) -> None:
+        with self._state:
+            if self._indexes.get(index.partition.id) is not index:
+                return
+            del self._indexes[index.partition.id]
+        try:
+            index.close(keep=keep)
+        except OSError as error:
+            log.warning("A Chroma index could not be sealed, and will be rebuilt: %s", error)

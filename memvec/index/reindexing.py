@@ -1,0 +1,47 @@
+"""Rebuilds every chunk, term and vector from the stored text."""
+
+from collections.abc import Callable
+
+from sqlalchemy import delete, select
+
+from memvec.embedding.base import Embedder
+from memvec.embedding.local import LocalEmbedder
+from memvec.index.encoding import Encoder
+from memvec.ledger import partitions
+from memvec.ledger.chunks import ModelRecord, save_chunks
+from memvec.ledger.database import Database, batches, write_setting
+from memvec.ledger.schema import chunks, versions
+from memvec.ledger.versions import load_versions
+
+Progress = Callable[[int, int], None]
+"""Called with the work done and the total."""
+
+
+def record_of(embedder: Embedder, dimension: int) -> ModelRecord:
+    custom = not isinstance(embedder, LocalEmbedder)
+    return ModelRecord(name=embedder.name, dimension=dimension, custom=custom)
+
+
+def reindex(database: Database, embedder: Embedder, progress: Progress | None) -> int:
+    """One transaction: searches go on with the old vectors, and a failure changes nothing."""
+    with database.write() as connection:
+        statements = select(versions.c.id).where(versions.c.marker.is_(None))
+        ids = connection.scalars(statements.order_by(versions.c.id)).all()
+        connection.execute(delete(chunks))
+        record = None
+        done = 0
+        for batch in batches(ids, 256):
+            loaded = load_versions(connection, batch)
+            encoder = Encoder(embedder)
+            encoded = encoder.encode(loaded[each].statement for each in batch)
+            record = record or record_of(embedder, encoder.dimension() or 0)
+            record.require(embedder.name, encoder.dimension())
+            pieces = [(id_, c) for id_, group in zip(batch, encoded, strict=True) for c in group]
+            save_chunks(database, connection, pieces)
+            done += len(batch)
+            if progress:
+                progress(done, len(ids))
+        write_setting(connection, "model", record.model_dump_json() if record else None)
+        partitions.start_new_generations(connection)
+        database.request_rewrite(connection)
+    return len(ids)

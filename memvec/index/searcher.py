@@ -1,0 +1,70 @@
+"""Opens views: lists the caller's partitions, catches up, and filters, all in one snapshot."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+
+from memvec.embedding.base import Embedder, query_vector
+from memvec.index.cache import PartitionCache
+from memvec.index.exact import VectorSearch
+from memvec.index.postings import Floats
+from memvec.index.view import View
+from memvec.index.visibility import Visibility
+from memvec.ledger import partitions
+from memvec.ledger.chunks import decode_model
+from memvec.ledger.database import Database
+from memvec.records.access import Identity
+from memvec.records.requests import Filters
+from memvec.records.times import Clock, Moment, end_of, to_micros
+
+
+@dataclass(frozen=True)
+class Searcher:
+    """Search as one caller."""
+
+    identity: Identity
+    database: Database
+    cache: PartitionCache
+    search: VectorSearch
+    embedder: Embedder
+    clock: Clock
+
+    def embed(self, query: str) -> Floats:
+        """Do this, and all other slow work, before opening a view: an erasure waits for those."""
+        return query_vector(self.embedder, query)
+
+    @contextmanager
+    def view(
+        self,
+        filters: Filters,
+        vector: Floats | None = None,
+        *,
+        as_of: Moment | None = None,
+        with_replaced: bool = False,
+        session: str | None = None,
+    ) -> Iterator[View]:
+        """The rows that pass. A query's `vector` is checked to be comparable with theirs."""
+        earlier = self.cache.entries
+        with self.database.read() as connection:
+            readable = partitions.readable(connection, self.identity, session=session)
+            # Read after the snapshot has begun, so that no write in it seems to lie ahead.
+            now = to_micros(self.clock())
+            name, dimension = self.embedder.name, 0
+            if readable and readable[0].model:
+                model = decode_model(readable[0].model)
+                if vector is not None:
+                    model.require(name, len(vector))
+                name, dimension = model.name, model.dimension
+            visibility = Visibility.of(
+                filters,
+                now,
+                [partition.id for partition in readable],
+                None if as_of is None else end_of(as_of, now),
+                with_replaced=with_replaced,
+            )
+            held = self.cache.segments(connection, readable, earlier, dimension)
+            parts = [
+                (partition, [visibility.select(segment) for segment in segments])
+                for partition, segments in zip(readable, held, strict=True)
+            ]
+            yield View(connection, parts, self.search, model=name, dimension=dimension, now=now)

@@ -1,0 +1,110 @@
+"""All that ranking can reach: the rows that one caller may see, in one snapshot.
+
+Chunks are named by id, never by where they are held, so no answer depends on what lies beside it.
+"""
+
+from collections.abc import Collection, Iterable, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+from sqlalchemy import Connection
+
+from memvec.index.block import Columns, Selection
+from memvec.index.exact import Nearest, VectorSearch, vectors_of
+from memvec.index.keywords import Matches
+from memvec.index.postings import Floats, Ints
+from memvec.ledger import compatible
+from memvec.ledger.partitions import Partition
+from memvec.ledger.versions import load_versions
+from memvec.records.timeline import Version
+
+
+@dataclass(frozen=True)
+class Rows:
+    """Chunks in order of id."""
+
+    columns: Columns
+    vectors: Floats
+    place: tuple[Ints, Ints]
+    """For `Matches.frequencies`."""
+
+    def __len__(self) -> int:
+        return len(self.vectors)
+
+
+class View:
+    def __init__(
+        self,
+        connection: Connection,
+        parts: Sequence[tuple[Partition, Sequence[Selection]]],
+        search: VectorSearch,
+        *,
+        model: str,
+        dimension: int,
+        now: int,
+    ) -> None:
+        self.model = model
+        self.now = now
+        self._connection = connection
+        self._parts = parts
+        self._selections = [each for _, selections in parts for each in selections if each.size]
+        self._search = search
+        self._dimension = dimension
+        self._versions: dict[int, Version] = {}
+        self.size = sum(each.size for each in self._selections)
+
+    def nearest(self, vector: Floats, n: int) -> Nearest:
+        """The `n` chunks with the greatest cosine, in no order."""
+        found = [
+            group
+            for partition, selections in self._parts
+            for group in self._search.nearest(self._connection, partition, selections, vector, n)
+        ]
+        return Nearest.among(found, n)
+
+    def match(self, terms: Sequence[str]) -> Matches:
+        return Matches(self._selections, terms)
+
+    def turns(self, threads: Ints, positions: Ints) -> Ints:
+        """The ids of the chunks at these places in these threads."""
+        ids = [np.empty(0, np.int64)]
+        for block, mask, *_ in self._selections:
+            rows = block.rows_at(threads, positions)
+            ids.append(block.columns.id[rows[mask[rows]]])
+        return np.concatenate(ids)
+
+    def rows(self, *id_groups: Ints) -> Rows:
+        """Everything known about chunks, each once. The view must not be empty."""
+        ids = np.unique(np.concatenate(id_groups))
+        tables, vectors, places = [], [], []
+        for block, mask, *_ in self._selections:
+            rows = block.rows_of(ids)
+            rows = rows[mask[rows]]
+            tables.append(block.table[:, rows])
+            vectors.append(vectors_of(self._connection, block, rows, self._dimension))
+            places.append(rows)
+        table = np.concatenate(tables, axis=1)
+        order = np.argsort(table[0])
+        holders = np.repeat(np.arange(len(places)), [len(rows) for rows in places])
+        place = holders[order], np.concatenate(places)[order]
+        return Rows(Columns(*table[:, order]), np.concatenate(vectors)[order], place)
+
+    def speakers(self, rows: Rows) -> dict[int, str]:
+        """The names behind the `speaker` column of these rows."""
+        speakers, first = np.unique(rows.columns.speaker, return_index=True)
+        holders = rows.place[0][first].tolist()
+        return {
+            speaker: self._selections[holder].block.speakers[speaker]
+            for speaker, holder in zip(speakers.tolist(), holders, strict=True)
+            if speaker
+        }
+
+    def versions(self, rows: Rows, indexes: Iterable[int]) -> list[Version]:
+        """The full records, text included, behind some of the rows. Each is read only once."""
+        ids = rows.columns.version[list(indexes)].tolist()
+        self._versions |= load_versions(self._connection, set(ids) - self._versions.keys())
+        return [self._versions[each] for each in ids]
+
+    def ruled_compatible(self, memory_ids: Collection[str]) -> set[frozenset[str]]:
+        """The pairs among these memories that a person has said are both true."""
+        return compatible.among(self._connection, memory_ids)

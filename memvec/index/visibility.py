@@ -1,0 +1,58 @@
+"""The filter that runs before any search: which rows of the caller's partitions take part."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from memvec.index.block import Segment, Selection
+from memvec.records.facets import conditions, period
+from memvec.records.requests import Filters
+from memvec.records.times import NEVER
+
+
+@dataclass(frozen=True)
+class Visibility:
+    now: int
+    partition_ids: Sequence[int]
+    """All that the caller may read."""
+    as_of: int | None = None
+    with_replaced: bool = False
+    facets: Sequence[frozenset[int]] = ()
+    period: tuple[int, int] = (-NEVER, NEVER)
+
+    @classmethod
+    def of(
+        cls,
+        filters: Filters,
+        now: int,
+        partition_ids: Sequence[int],
+        as_of: int | None,
+        *,
+        with_replaced: bool,
+    ) -> "Visibility":
+        return cls(
+            now, partition_ids, as_of, with_replaced, conditions(filters), period(filters, now)
+        )
+
+    def select(self, segment: Segment) -> Selection:
+        block, columns = segment.block, segment.block.columns
+        narrowed = self.facets or block.has_foreign_rows or self.period != (-NEVER, NEVER)
+        if self.as_of is not None:
+            mask = segment.held_at(self.as_of, self.now)
+        elif self.with_replaced:
+            mask = segment.ever_held(self.now)
+        elif narrowed:
+            mask = segment.current(self.now).mask.copy()
+        else:
+            return segment.current(self.now)
+
+        if block.has_foreign_rows:
+            mask &= np.isin(columns.origin, [0, *self.partition_ids])
+        if self.period != (-NEVER, NEVER):
+            mask &= (columns.at >= self.period[0]) & (columns.at <= self.period[1])
+        for options in self.facets:
+            passing = np.zeros(len(block), bool)
+            passing[block.facets.rows_with_any(np.fromiter(options, np.int64))] = True
+            mask &= passing
+        return segment.select(mask)
