@@ -1,0 +1,42 @@
+"""The `memvec` program. Nothing heavy is imported until a command runs."""
+
+import sys
+from importlib.metadata import entry_points, version
+from typing import Annotated
+
+import typer
+
+from memvec.cli import administration, memories
+
+
+def _show_version(wanted: bool) -> None:
+    if wanted:
+        typer.echo(f"memvec {version('memvec')}")
+        raise typer.Exit
+
+
+def build_app() -> typer.Typer:
+    # A traceback with locals would print memories, so Typer's own are off.
+    app = typer.Typer(no_args_is_help=True, pretty_exceptions_enable=False, add_completion=False)
+
+    @app.callback()
+    def memvec(
+        _: Annotated[
+            bool,
+            typer.Option("--version", callback=_show_version, help="Show the version and exit."),
+        ] = False,
+    ) -> None:
+        """Long-term memory for AI agents: filtered by who is asking, ranked by what is current."""
+
+    memories.register(app)
+    for plugin in entry_points(group="memvec.commands"):
+        plugin.load()(app)
+    administration.register(app)
+    return app
+
+
+def main() -> None:
+    for stream in (sys.stdout, sys.stderr):
+        # A console that lacks a letter shows a stand-in, and JSON escapes stay valid.
+        stream.reconfigure(errors="backslashreplace")  # type: ignore[union-attr]
+    build_app()(prog_name="memvec")

@@ -1,0 +1,119 @@
+"""What the callers of one open store share, and its upkeep."""
+
+import atexit
+import logging
+import os
+import sys
+import threading
+import weakref
+from pathlib import Path
+
+from memvec.embedding.base import Embedder
+from memvec.errors import StoreError
+from memvec.index.cache import PartitionCache
+from memvec.index.chroma import ChromaSearch
+from memvec.index.exact import ExactSearch, VectorSearch
+from memvec.index.keeper import IndexKeeper
+from memvec.index.searcher import Searcher
+from memvec.ledger.database import Database
+from memvec.ledger.erasure import purge_expired
+from memvec.records.access import Identity
+from memvec.records.times import Clock, to_micros
+
+log = logging.getLogger("memvec")
+
+PURGE_SECONDS = 60
+
+
+class Engine:
+    def __init__(
+        self,
+        database: Database,
+        index_folder: Path,
+        embedder: Embedder,
+        clock: Clock,
+        *,
+        ann_threshold: int,
+        cache_bytes: int,
+    ) -> None:
+        self.database = database
+        self.embedder = embedder
+        self.clock = clock
+        self.ann_threshold = ann_threshold
+        self.cache = PartitionCache(cache_bytes, vectors_below=ann_threshold)
+        self.keeper = IndexKeeper(database, index_folder, self.cache.release_vectors)
+        self.search: VectorSearch = (
+            ExactSearch() if database.read_only else ChromaSearch(self.keeper, ann_threshold)
+        )
+        self._purged_at: int | None = None
+        self._closing = threading.Event()
+        _open_engines.add(self)
+        self.keep_house()
+        upkeep = weakref.ref(self), self._closing
+        threading.Thread(target=_keep_house_while_idle, args=upkeep, daemon=True).start()
+
+    def now(self) -> int:
+        return to_micros(self.clock())
+
+    def searcher(self, identity: Identity) -> Searcher:
+        return Searcher(identity, self.database, self.cache, self.search, self.embedder, self.clock)
+
+    def scrub(self) -> None:
+        """Finish every erasure that has been committed, by this process or by one that died."""
+        self.keeper.sweep()
+        self.database.scrub()
+
+    def keep_house(self, *, force: bool = False) -> None:
+        """Purge what has expired, at most once a minute. Reads go on even if this fails."""
+        now = self.now()
+        due = self._purged_at is None or abs(now - self._purged_at) >= PURGE_SECONDS * 1_000_000
+        if self.database.read_only or self.database.closed or not (due or force):
+            return
+        self._purged_at = now
+        try:
+            purge_expired(self.database, now)
+            self.scrub()
+        except StoreError as error:
+            if not self._closing.is_set():
+                log.warning("Expired data could not be purged yet: %s", error)
+
+    def close(self) -> None:
+        if self.database.closed:
+            return
+        self._closing.set()
+        self.keep_house(force=True)
+        self.keeper.close()
+        self.cache.clear()
+        self.database.close()
+        _open_engines.discard(self)
+
+    def _after_fork(self) -> None:
+        self.database.after_fork()
+        self.cache.reset_locks()
+        self._closing = threading.Event()
+        if "chromadb" in sys.modules:
+            self.keeper.disable()
+
+
+def _keep_house_while_idle(reference: "weakref.ref[Engine]", closing: threading.Event) -> None:
+    while not closing.wait(PURGE_SECONDS) and (engine := reference()):
+        engine.keep_house()
+        del engine
+
+
+_open_engines = weakref.WeakSet[Engine]()
+
+
+@atexit.register
+def _seal_indexes() -> None:
+    for engine in list(_open_engines):
+        engine.keeper.close()
+
+
+def _reset_after_fork() -> None:
+    for engine in list(_open_engines):
+        engine._after_fork()
+
+
+if hasattr(os, "register_at_fork"):
+    os.register_at_fork(after_in_child=_reset_after_fork)

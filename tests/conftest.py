@@ -1,0 +1,46 @@
+import os
+
+import pytest
+from hypothesis import HealthCheck, settings
+
+import memvec
+from tests.support import Clock, WordEmbedder
+
+settings.register_profile(
+    "seeded",
+    derandomize=True,
+    database=None,
+    deadline=None,
+    suppress_health_check=list(HealthCheck),
+)
+settings.load_profile("seeded")
+
+
+@pytest.fixture(autouse=True)
+def isolated_environment(monkeypatch, tmp_path):
+    """No test reaches the developer's own store or takes on their identity."""
+    for name in list(os.environ):
+        if name.startswith("MEMVEC_") and name != "MEMVEC_CACHE":
+            monkeypatch.delenv(name)
+    monkeypatch.setenv("MEMVEC_STORE", str(tmp_path / "default-store"))
+
+
+@pytest.fixture
+def clock():
+    return Clock()
+
+
+@pytest.fixture
+def embedder():
+    return WordEmbedder()
+
+
+@pytest.fixture
+def store(tmp_path, embedder, clock):
+    with memvec.open(tmp_path / "store", embedder=embedder, clock=clock) as opened:
+        yield opened
+
+
+@pytest.fixture
+def me(store):
+    return store.as_user("ayse", teams=["billing"], org="acme")
