@@ -112,7 +112,7 @@ class _Plan:
             model=embedder.name,
             version=version("memvec"),
             k=self.k,
-            keys=self.keys,
+            keys_given=self.keys,
             rerank=self.rerank,
             notes=suite.notes,
             headline=next(iter(runs[MEMVEC].overall)),

@@ -2,6 +2,8 @@
 
 from dataclasses import replace
 
+from memvec.records.times import to_micros
+
 from .suite import Suite
 
 
@@ -9,14 +11,18 @@ def with_keys(suite: Suite) -> Suite:
     """Return the suite with one key for each fact that its labels show to have changed.
 
     A question's stale memories and its answer share a key, also through other questions. Where
-    several memories answer it they are all true, so only the first joins. Keys that the suite
+    several memories answer it they are all true, so only the newest joins. Keys that the suite
     already has are kept, and spread to the rest of their fact. A key says nothing of which version
     is right: the store works that out from the dates.
     """
+
+    def dated(label: str) -> int:
+        return max(to_micros(record.at or suite.now) for record in suite.by_label[label])
+
     facts: dict[str, list[str]] = {}
     for question in suite.questions:
         if question.stale:
-            versions = [*question.stale, *list(question.relevant)[:1]]
+            versions = [*question.stale, *sorted(question.relevant, key=dated)[-1:]]
             merged = sorted({id_ for version in versions for id_ in facts.get(version, [version])})
             facts.update(dict.fromkeys(merged, merged))
     row = {record.id: number for number, record in enumerate(suite.records)}

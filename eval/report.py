@@ -76,7 +76,7 @@ class Report(_Result):
     model: str
     version: str
     k: int
-    keys: bool
+    keys_given: bool
     rerank: bool
     notes: tuple[str, ...]
     headline: str

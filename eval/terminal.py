@@ -19,14 +19,14 @@ def summary(report: Report) -> Iterator[RenderableType]:
         f"{len(own.answers):,} questions",
         f"top {report.k}",
         f"as of {output.day(report.now)}",
-        *(["keys given"] if report.keys else []),
+        *(["keys given"] if report.keys_given else []),
         *(["reranked"] if report.rerank else []),
     ]
     yield output.plain(f"{report.suite}: {', '.join(setting)}", "bold")
     yield from (output.plain(line, "dim") for line in (f"Model: {report.model}", *report.notes))
     yield ""
     measures = report.main_measures
-    yield output.table(
+    retrievers = output.table(
         ["", *map(_heading, measures), "p50\nms", "p95\nms"],
         (
             [
@@ -38,6 +38,8 @@ def summary(report: Report) -> Iterator[RenderableType]:
             for name, run in report.runs.items()
         ),
     )
+    retrievers.collapse_padding = True
+    yield retrievers
     yield ""
     yield output.table(
         [MEMVEC, "mean", "95% interval", "questions"],
