@@ -9,6 +9,7 @@ from .errors import NotFound as NotFound
 from .errors import PermissionDenied as PermissionDenied
 from .errors import PolicyViolation as PolicyViolation
 from .errors import StoreError as StoreError
+from .ranking.ageing import due_for_review as due_for_review
 from .records.access import Identity as Identity
 from .records.results import AuditEntry as AuditEntry
 from .records.results import Erasure as Erasure

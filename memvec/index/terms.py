@@ -1,15 +1,24 @@
 """Keyword terms. They are stored, so a change here needs a ledger migration."""
 
 import unicodedata
+from functools import lru_cache
 
 import regex
+from Stemmer import Stemmer
 
 _PREFIX_LETTERS = 5
+_LONGEST_CACHED = 40
 _UNSPACED = r"\p{Han}\p{Hiragana}\p{Katakana}\p{Hangul}\p{Thai}\p{Lao}\p{Khmer}\p{Myanmar}"
-_LETTER = rf"[[\p{{L}}\p{{M}}\p{{N}}]--[{_UNSPACED}]]"
-_TOKEN = regex.compile(rf"([{_UNSPACED}]+)|{_LETTER}+(?:[-_./:]{_LETTER}+)*", regex.V1)
+_LETTER = rf"[[\p{{L}}\p{{M}}\p{{N}}\xad]--[{_UNSPACED}]]"
+TOKEN = regex.compile(
+    rf"[{_UNSPACED}][{_UNSPACED}\p{{M}}ー]*|{_LETTER}+(?:[-_./:]{_LETTER}+)*", regex.V1
+)
+"""A word, an identifier such as `ERR_4012`, or a run of a script that is written without spaces."""
+
+_IS_UNSPACED = regex.compile(f"[{_UNSPACED}]")
 _JOINER = regex.compile(r"[-_./:]")
-_ACCENT = regex.compile(r"[\u0300-\u036f]")
+_ACCENT = regex.compile(r"[\u0300-\u036f\xad]")
+_VERSION_MARK = regex.compile(r"^v(?=\d+\.\d)")
 
 
 def fold(text: str) -> str:
@@ -21,15 +30,30 @@ def fold(text: str) -> str:
 
 
 def terms(text: str) -> list[str]:
-    """Word prefixes, which stem any language tolerably; whole identifiers; CJK bigrams."""
-    found = []
-    for match in _TOKEN.finditer(fold(text)):
-        token = match[0]
-        if match[1]:
-            found += [token[i : i + 2] for i in range(max(len(token) - 1, 1))]
-            continue
-        words = _JOINER.split(token)
-        if len(words) > 1:
-            found.append(token)
-        found += [word[:_PREFIX_LETTERS] if word.isalpha() else word for word in words]
-    return found
+    """Word stems, whole identifiers beside their parts, and bigrams of unspaced scripts."""
+    return [term for token in TOKEN.findall(text) for term in token_terms(token)]
+
+
+def token_terms(token: str) -> tuple[str, ...]:
+    """The terms of one match of `TOKEN`. The first stands for all of it, unless it is unspaced."""
+    return (_cached_terms if len(token) <= _LONGEST_CACHED else _terms)(token)
+
+
+def _terms(token: str) -> tuple[str, ...]:
+    token = _VERSION_MARK.sub("", fold(token))
+    if _IS_UNSPACED.match(token):
+        return tuple(token[i : i + 2] for i in range(max(len(token) - 1, 1)))
+    stems = tuple(_stem(word) for word in _JOINER.split(token) if word)
+    return (token, *stems) if len(stems) > 1 else stems
+
+
+_cached_terms = lru_cache(maxsize=50_000)(_terms)
+
+
+def _stem(word: str) -> str:
+    """English endings go first. A prefix then stems any language tolerably, with no detection."""
+    if not word.isalpha():
+        return word
+    # A stemmer must not be shared between threads, and a new one costs a microsecond.
+    stem: str = Stemmer("english", 0).stemWord(word)
+    return stem[:_PREFIX_LETTERS]
