@@ -1,0 +1,5 @@
+"""Load folders of notes into memory, keep them in step, and give them back."""
+
+import lazy_loader
+
+__getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)

@@ -1,0 +1,10 @@
+from .checkup import Diagnosis as Diagnosis
+from .checkup import doctor as doctor
+from .report import Notice as Notice
+from .report import Report as Report
+from .report import Transfer as Transfer
+from .sync.run import ingest as ingest
+from .sync.watching import watch as watch
+from .transfer.archive import export_jsonl as export_jsonl
+from .transfer.markdown import export_markdown as export_markdown
+from .transfer.restore import import_jsonl as import_jsonl

@@ -1,0 +1,85 @@
+"""What every reader is given, and what it gives back."""
+
+from collections import Counter
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from datetime import datetime
+from pathlib import Path
+from typing import Any, Literal
+
+import chardet
+
+from memvec import InvalidInput
+
+DateOrder = Literal["dmy", "mdy"]
+MAX_DEPTH = 12
+
+
+class NotNotes(Exception):
+    """The file is sound but holds nothing to remember, so skipping it is no failure."""
+
+
+@dataclass(frozen=True)
+class AccessKeys:
+    """What a note says about who may read it."""
+
+    scope: str | None = None
+    readers: tuple[str, ...] | None = None
+    fault: str | None = None
+    """Why the keys could not be read."""
+
+
+@dataclass
+class Entry:
+    """One memory as a file states it: a note, a row or a turn."""
+
+    fields: dict[str, Any]
+    """Arguments of `remember`, text included."""
+    anchor: str = ""
+    """What tells it from the file's other entries when its text changes, if anything does."""
+    stated: datetime | None = None
+    access: AccessKeys = AccessKeys()
+    place: str = ""
+    """Where a row stands, such as "line 3". Empty for a note, which is the whole file."""
+    exported_id: str | None = None
+    """The memory that `memvec export` wrote it from."""
+
+
+@dataclass
+class Reading:
+    """One file being read: the user's settings, and what the user should be told."""
+
+    path: Path
+    columns: Mapping[str, Sequence[str]] = field(default_factory=dict)
+    date_order: DateOrder | None = None
+    warnings: list[str] = field(default_factory=list)
+    faults: list[str] = field(default_factory=list)
+    """Rows that were left out. A file with any is read again on the next run."""
+    redacted: Counter[str] = field(default_factory=Counter)
+
+    def warn(self, message: str) -> None:
+        if message not in self.warnings:
+            self.warnings.append(message)
+
+
+def decode(data: bytes) -> str:
+    """Return the text of a file in any common encoding, with `\\n` line ends."""
+    encoding = chardet.detect(
+        data,
+        encoding_era=chardet.EncodingEra.MODERN_WEB,
+        max_bytes=len(data) + 1,
+        prefer_superset=True,
+        no_match_encoding=None,
+    )["encoding"]
+    if encoding is None:
+        raise InvalidInput("is not text; save it as UTF-8, or list it in .memvecignore")
+    try:
+        text = data.decode(encoding)
+    except UnicodeDecodeError as error:
+        raise InvalidInput(f"is damaged at byte {error.start}; save it again as UTF-8") from None
+    return text.replace("\r\n", "\n").replace("\r", "\n")
+
+
+def quoted(value: object) -> str:
+    """A user's value, short enough for a one-line message."""
+    return repr(str(value)[:60])

@@ -1,0 +1,165 @@
+"""Sort a note's properties or a row's cells into the fields of a memory."""
+
+import json
+import re
+from collections.abc import Iterable
+from datetime import datetime
+from typing import Any
+
+from memvec import InvalidInput
+from memvec.credentials import find_credentials, redact
+
+from ..archive_format import EXPORT_MADE_UP, EXPORTED_ID
+from .access_keys import ACCESS_KEYS, read_access
+from .base import MAX_DEPTH, Entry, Reading
+from .dates import parse_date
+from .links import wikilinks, without_brackets
+from .names import SPELLINGS, canonical, metadata_key, one_line
+
+KINDS = ("user", "feedback", "project", "reference")
+
+
+def redacted(text: str, reading: Reading, label: str = "") -> str:
+    """Remove credentials. The label lets a value be known by its key, as in `password: …`."""
+    prefix = f"{label}: " if label else ""
+    if not (found := find_credentials(prefix + text)):
+        return text
+    reading.redacted.update(credential.kind for credential in found)
+    return redact(prefix + text).removeprefix(redact(prefix))
+
+
+def as_text(value: object) -> str:
+    if isinstance(value, list):
+        return ", ".join(filter(None, map(as_text, value)))
+    if isinstance(value, dict):
+        return ", ".join(f"{key}: {as_text(item)}" for key, item in value.items() if as_text(item))
+    if value is None or isinstance(value, str):
+        return (value or "").strip()
+    return json.dumps(value)
+
+
+class Properties:
+    """Fields are taken out one by one; whatever nobody takes becomes metadata."""
+
+    def __init__(self, pairs: Iterable[tuple[str, object]], reading: Reading) -> None:
+        self._reading = reading
+        top = [(key, self._clean(key, value, 0)) for key, value in pairs]
+        nested = [
+            pair
+            for key, value in top
+            if canonical(key) == "metadata" and isinstance(value, dict)
+            for pair in value.items()
+        ]
+        # An exported memory's metadata is only data, even if a key of it is called `readers`.
+        self._opaque: dict[str, Any] = {}
+        if any(key == EXPORTED_ID for key, _ in top):
+            self._opaque, nested = dict(nested), []
+        self.access = read_access(top + nested)
+        self._top = {
+            metadata_key(key): value
+            for key, value in top
+            if as_text(value) and not (canonical(key) == "metadata" and isinstance(value, dict))
+        }
+        self._nested = dict(nested)
+        for key in ACCESS_KEYS:
+            self.take([key])
+
+    def take(self, names: Iterable[str]) -> Any:
+        """Remove and return the value under the first of `names` that has one."""
+        for holder, key in self._find(names):
+            return holder.pop(key)
+        return None
+
+    def take_date(self, field: str, *, strict: bool) -> datetime | None:
+        """Unless `strict`, an unreadable date is reported and the next best is taken."""
+        for holder, key in self._find(SPELLINGS[field]):
+            try:
+                moment = parse_date(as_text(holder[key]), self._reading.date_order)
+            except InvalidInput as error:
+                if strict:
+                    raise
+                self._reading.warn(f"{key}: {error}")
+            else:
+                del holder[key]
+                if moment:
+                    return moment
+        return None
+
+    def to_entry(self, *, strict_dates: bool) -> Entry:
+        """Everything but the text, which the reader adds."""
+        stated = self.take_date("at", strict=strict_dates)
+        fields: dict[str, Any] = {
+            "name": one_line(as_text(self.take(SPELLINGS["name"]))),
+            "description": as_text(self.take(["description"])),
+            "kind": self._take_kind(),
+            "expires_at": self.take_date("expires_at", strict=strict_dates),
+            "tags": _tags(self.take(SPELLINGS["tags"])),
+            "aliases": _items(self.take(SPELLINGS["aliases"])),
+        }
+        fields["links"] = wikilinks(as_text(self._top))
+        if exported_id := as_text(self._top.pop(EXPORTED_ID, None)) or None:
+            self.take(["links"])
+            fields["speaker"] = as_text(self.take(["speaker"]))
+            made_up = _items(self._top.pop(EXPORT_MADE_UP, None))
+            fields |= {name: "" for name in ("description", "kind") if name in made_up}
+        fields["metadata"] = (
+            self._opaque
+            | self._nested
+            | {key: _plain(value) for key, value in self._top.items() if key}
+        )
+        return Entry(fields, stated=stated, access=self.access, exported_id=exported_id)
+
+    def as_lines(self, without: Iterable[str] = ()) -> str:
+        """The top-level properties still left, as text to search."""
+        hidden = set(without)
+        return "\n".join(
+            f"{key}: {as_text(value)}" if key else as_text(value)
+            for key, value in self._top.items()
+            if canonical(key) not in hidden
+        )
+
+    def _take_kind(self) -> str | None:
+        # Any other type, such as "recipe", is an ordinary property.
+        for holder, key in self._find(SPELLINGS["kind"]):
+            if (kind := without_brackets(as_text(holder[key])).lower()) in KINDS:
+                del holder[key]
+                return kind
+        return None
+
+    def _find(self, names: Iterable[str]) -> list[tuple[dict[str, Any], str]]:
+        return [
+            (holder, key)
+            for name in names
+            for holder in (self._top, self._nested)
+            for key in holder
+            if canonical(key) == name
+        ]
+
+    def _clean(self, key: str, value: object, depth: int) -> object:
+        if depth > MAX_DEPTH:
+            raise InvalidInput(f"is nested deeper than {MAX_DEPTH} levels")
+        if isinstance(value, dict):
+            return {name: self._clean(name, item, depth + 1) for name, item in value.items()}
+        if isinstance(value, list):
+            return [self._clean(key, item, depth + 1) for item in value]
+        if value is None or isinstance(value, bool):
+            return value
+        text = redacted(str(value), self._reading, key)
+        return value if text == str(value) else text
+
+
+def _plain(value: object) -> object:
+    if isinstance(value, list):
+        return [_plain(item) for item in value]
+    return without_brackets(value).strip() if isinstance(value, str) else value
+
+
+def _items(value: object) -> list[str]:
+    items = value if isinstance(value, list) else re.split(r"[,;|]", as_text(value))
+    names = (one_line(without_brackets(as_text(item))).strip("[]\"'") for item in items)
+    return [name for name in names if name]
+
+
+def _tags(value: object) -> list[str]:
+    tags = (tag.strip("# ") for item in _items(value) for tag in item.split(" #"))
+    return [tag for tag in tags if tag]

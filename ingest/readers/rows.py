@@ -1,0 +1,167 @@
+"""Turn the rows of any table or list into entries: facts, or the turns of a conversation."""
+
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from memvec import InvalidInput
+
+from .base import Entry, NotNotes, Reading, quoted
+from .dates import AmbiguousDate, infer_order
+from .links import wikilinks
+from .names import SPELLINGS, canonical, one_line
+from .properties import Properties, as_text, redacted
+
+MAX_ROWS = 200_000
+_CHAT_ROLES = {"user", "assistant", "human", "ai", "system", "tool", "model"}
+_MACHINERY_ROLES = {"system", "developer", "tool", "function"}
+
+
+@dataclass
+class Row:
+    place: str
+    cells: dict[str, object]
+
+
+def to_entries(rows: Sequence[Row], reading: Reading) -> list[Entry]:
+    """A row that cannot be read is a fault of its own; an ambiguous date stops the file."""
+    rows = [row for row in rows if any(value not in (None, "") for value in row.cells.values())]
+    refuse_too_many(len(rows))
+    if not rows and not reading.faults:
+        raise NotNotes("holds no rows")
+    _apply_mapping(rows, reading)
+    names = {canonical(key) for row in rows for key in row.cells}
+    text_names = [name for name in SPELLINGS["text"] if name in names]
+    is_chat = _is_chat(rows, names)
+    reading.date_order = reading.date_order or infer_order(
+        value for row in rows for key, value in row.cells.items() if _is_date(key)
+    )
+    entries = []
+    for row in rows:
+        try:
+            entry = _entry(row, text_names, is_chat, reading)
+        except AmbiguousDate as error:
+            raise InvalidInput(f"{row.place}: {error}") from None
+        except InvalidInput as error:
+            reading.faults.append(f"{row.place}: {error}")
+        else:
+            entries += [entry] if entry else []
+    _drop_repeated_anchors(entries)
+    if is_chat:
+        _order_turns(entries, reading)
+    return entries
+
+
+def refuse_too_many(count: int) -> None:
+    if count > MAX_ROWS:
+        raise InvalidInput(f"has more than {MAX_ROWS:,} rows; split it")
+
+
+def _is_date(key: str) -> bool:
+    return canonical(key) in SPELLINGS["at"]
+
+
+def _apply_mapping(rows: Sequence[Row], reading: Reading) -> None:
+    """Rename each mapped column to the first name of its field, which wins over the others."""
+    present = {canonical(key): key.strip() for row in rows for key in row.cells}
+    for column in (column for columns in reading.columns.values() for column in columns):
+        if rows and canonical(column) not in present:
+            listed = ", ".join(list(present.values())[:20])
+            raise InvalidInput(f"has no column {quoted(column)} for --column; it has {listed}")
+    if not reading.columns:
+        return
+    mapped = {canonical(column) for columns in reading.columns.values() for column in columns}
+    targets = {SPELLINGS[field][0] for field in reading.columns}
+    for row in rows:
+        cells = {canonical(key): value for key, value in row.cells.items()}
+        row.cells = {
+            f"{key} column" if canonical(key) in targets else key: value
+            for key, value in row.cells.items()
+            if canonical(key) not in mapped
+        }
+        for field, columns in reading.columns.items():
+            values = {column: cells.get(canonical(column)) for column in columns}
+            row.cells[SPELLINGS[field][0]] = (
+                _joined(values) if len(values) > 1 else values[columns[0]]
+            )
+
+
+def _joined(values: dict[str, object]) -> str:
+    return "\n".join(f"{key}: {as_text(value)}" for key, value in values.items() if value)
+
+
+def _is_chat(rows: Sequence[Row], names: set[str]) -> bool:
+    """A `role` column alone may just as well hold job titles."""
+    if names.isdisjoint(SPELLINGS["text"]):
+        return False
+    if names & {"speaker", "sender"} or names >= {"role", "content"}:
+        return True
+    roles = (value for row in rows for key, value in row.cells.items() if canonical(key) == "role")
+    return any(isinstance(role, str) and role.strip().lower() in _CHAT_ROLES for role in roles)
+
+
+def _entry(row: Row, text_names: list[str], is_chat: bool, reading: Reading) -> Entry | None:
+    cells = {key: value for key, value in row.cells.items() if canonical(key) not in text_names[:1]}
+    written = next((value for key, value in row.cells.items() if key not in cells), None)
+    if is_chat:
+        cells = {("at" if canonical(key) == "time" else key): value for key, value in cells.items()}
+    properties = Properties(cells.items(), reading)
+    if written is not None:
+        text = redacted(_message_text(written), reading)
+    else:
+        text = _message_text(properties.take(text_names))
+    speaker = one_line(as_text(properties.take(SPELLINGS["speaker"]))) if is_chat else ""
+    if speaker.lower() in _MACHINERY_ROLES:
+        reading.warn("system and tool messages were left out")
+        return None
+    thread = one_line(as_text(properties.take(SPELLINGS["thread"]))) if is_chat else ""
+    if not text_names:
+        text = properties.as_lines(without=[*SPELLINGS["at"], "id", "uuid"])
+    if not text:
+        reading.warn(f"{row.place} has no text and was left out")
+        return None
+
+    entry = properties.to_entry(strict_dates=True)
+    fields = entry.fields
+    fields |= {"text": text, "links": wikilinks(text) + fields["links"]}
+    entry.place = row.place
+    entry.anchor = as_text(properties.take(SPELLINGS["id"])) or fields["name"]
+    if is_chat:
+        if speaker.lower() in _CHAT_ROLES:
+            speaker = fields.pop("name") or speaker.lower()
+        fields |= {"speaker": speaker, "thread": thread}
+    return entry
+
+
+def _message_text(content: object) -> str:
+    """Chat APIs give a message as a string, or as parts of which some are text."""
+    if isinstance(content, list):
+        parts = (part.get("text") if isinstance(part, dict) else part for part in content)
+        content = "\n".join(part for part in parts if isinstance(part, str))
+    elif isinstance(content, dict):
+        content = _joined(content)
+    return as_text(content)
+
+
+def _drop_repeated_anchors(entries: list[Entry]) -> None:
+    counts = Counter(entry.anchor for entry in entries)
+    for entry in entries:
+        if counts[entry.anchor] > 1:
+            entry.anchor = ""
+
+
+def _order_turns(turns: list[Entry], reading: Reading) -> None:
+    """Number each thread's turns. One without a date takes that of the turn before it."""
+    previous: dict[str, Entry] = {}
+    for turn in turns:
+        # A number, or no name at all, would not tell this file's threads from another's.
+        thread = turn.fields["thread"]
+        if not thread or thread.isdigit():
+            thread = one_line(f"{reading.path}#{thread}" if thread else reading.path)
+        before = previous.get(thread)
+        turn.fields |= {
+            "thread": thread,
+            "position": before.fields["position"] + 1 if before else 0,
+        }
+        turn.stated = turn.stated or (before.stated if before else None)
+        previous[thread] = turn

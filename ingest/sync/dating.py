@@ -1,0 +1,96 @@
+"""When a note was written: by its own word, its file name, git, or the file system."""
+
+import hashlib
+import os
+import re
+import subprocess
+from datetime import UTC, datetime, time, timedelta
+from functools import cached_property
+from pathlib import Path
+
+from ..readers.base import Entry, Reading
+from ..readers.dates import AmbiguousDate, date_in_name
+
+_GIT_SECONDS = 120
+_CHANGE = re.compile(rb"(?m)^(?:@(\d+)$|:\d+ \d+ [0-9a-f]+ ([0-9a-f]+) [AM]\t)")
+
+
+class GitDates:
+    """When each content was last committed.
+
+    Going by content leaves out uncommitted edits and follows renames. Unlike `git status`,
+    it also runs none of the programs that a repository's config can name.
+    """
+
+    def __init__(self) -> None:
+        self._by_repository: dict[Path, dict[str, int]] = {}
+
+    def committed(self, path: Path, data: bytes) -> datetime | None:
+        repository = next((each for each in path.parents if os.path.lexists(each / ".git")), None)
+        if repository is None:
+            return None
+        if repository not in self._by_repository:
+            self._by_repository[repository] = _blob_dates(repository)
+        dates = self._by_repository[repository]
+        algorithm = "sha256" if len(next(iter(dates), "")) == 64 else "sha1"
+        for content in (data, data.replace(b"\r\n", b"\n")):
+            blob = hashlib.new(algorithm, b"blob %d\0%b" % (len(content), content)).hexdigest()
+            if blob in dates:
+                return datetime.fromtimestamp(dates[blob], UTC)
+        return None
+
+
+def _blob_dates(repository: Path) -> dict[str, int]:
+    command = "git log --format=@%at --raw --no-abbrev -M100% --no-show-signature --no-color"
+    try:
+        log = subprocess.run(
+            command.split(), cwd=repository, capture_output=True, timeout=_GIT_SECONDS, check=True
+        ).stdout
+    except (OSError, subprocess.SubprocessError):
+        return {}
+    dates: dict[str, int] = {}
+    seconds = 0
+    for match in _CHANGE.finditer(log):
+        if match[1]:
+            seconds = int(match[1])
+        else:
+            dates.setdefault(match[2].decode(), seconds)
+    return dates
+
+
+class FileDates:
+    """None of these is in the future, where it would keep a note out of recall."""
+
+    def __init__(self, reading: Reading, data: bytes, git: GitDates, now: datetime) -> None:
+        self._reading, self._data, self._git, self.now = reading, data, git, now
+
+    def claimed(self, entry: Entry) -> datetime | None:
+        """What the entry or its file name says, as written."""
+        return entry.stated or self._in_name
+
+    def stated(self, entry: Entry) -> datetime | None:
+        if entry.stated and entry.stated > self.now + timedelta(days=1):
+            self._reading.warn("a date in the future was not used as the time of writing")
+        for moment in (entry.stated, self._in_name):
+            if moment and moment <= self.now:
+                is_today = moment == datetime.combine(self.now.date(), time.min, UTC)
+                return self.now if is_today else moment
+        return None
+
+    def written(self, entry: Entry) -> datetime:
+        return self.stated(entry) or self._on_disk
+
+    @cached_property
+    def _in_name(self) -> datetime | None:
+        try:
+            return date_in_name(self._reading.path.stem, self._reading.date_order)
+        except AmbiguousDate as error:
+            self._reading.warn(f"file name: {error}")
+            return None
+
+    @cached_property
+    def _on_disk(self) -> datetime:
+        path = self._reading.path
+        moment = self._git.committed(path, self._data)
+        seconds = moment.timestamp() if moment else path.stat().st_mtime
+        return self.now if seconds >= self.now.timestamp() else datetime.fromtimestamp(seconds, UTC)

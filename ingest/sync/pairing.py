@@ -1,0 +1,81 @@
+"""Tell which of a file's entries are which of the entries that it had last time."""
+
+from collections import Counter, defaultdict, deque
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+from ..readers.base import Entry
+from .sharing import Sharing
+from .state import Item, digest
+from .stored import MARK
+
+
+@dataclass
+class Statement:
+    """An entry, ready to be written."""
+
+    entry: Entry
+    sharing: Sharing
+    fields: dict[str, Any]
+    item: Item
+    """Its bookmark, which has no id yet."""
+
+
+def statements(entries: Sequence[tuple[Entry, Sharing, object]], source: str) -> list[Statement]:
+    """Take each entry with its audience and claimed date. Rows alike in everything are one."""
+    result = []
+    seen: set[str] = set()
+    repeats: Counter[str] = Counter()
+    for entry, sharing, claimed in entries:
+        fields: dict[str, Any] = {
+            name: list(dict.fromkeys(value)) if isinstance(value, list) else value
+            for name, value in entry.fields.items()
+            if value or value == 0
+        }
+        fields["metadata"] = fields.get("metadata", {}) | {MARK: "row" if entry.place else "note"}
+        if (whole := digest([fields, claimed, sharing])) in seen:
+            continue
+        seen.add(whole)
+        # With one source, the store would take rows of equal text for versions of one fact.
+        repeats[same := digest([fields["text"], fields.get("thread"), fields.get("position")])] += 1
+        fields["source"] = source if repeats[same] == 1 else f"{source}#{repeats[same]}"
+        item = Item(
+            id="",
+            fields={name: digest(value) for name, value in fields.items()},
+            anchor=digest(entry.anchor) if entry.anchor else "",
+            stated=digest(claimed),
+            scope=sharing.scope,
+            audience=digest(sharing),
+        )
+        result.append(Statement(entry, sharing, fields, item))
+    return result
+
+
+# Text comes before the id column, since inserting a row renumbers the ids of many tables.
+_LIKENESSES: tuple[Callable[[Item], object], ...] = (
+    lambda item: (item.stated, *(each for each in item.fields.items() if each[0] != "source")),
+    lambda item: (item.fields["text"], item.fields.get("thread"), item.stated),
+    lambda item: item.fields["text"],
+    lambda item: item.anchor,
+)
+
+
+def pair(
+    new: Sequence[Statement], old: Sequence[Item]
+) -> tuple[list[tuple[Statement, Item | None]], list[Item]]:
+    """Return each statement with its earlier item if it has one, and the items left over."""
+    left = {item.id: item for item in sorted(old, key=lambda item: item.gone)}
+    if len(new) == 1 and not new[0].entry.place and left:
+        first, *others = left.values()
+        return [(new[0], first)], others
+    found: dict[int, Item] = {}
+    for likeness in _LIKENESSES:
+        waiting: defaultdict[object, deque[Item]] = defaultdict(deque)
+        for item in left.values():
+            waiting[likeness(item)].append(item)
+        for index, statement in enumerate(new):
+            key = likeness(statement.item)
+            if index not in found and key and waiting.get(key):
+                found[index] = left.pop(waiting[key].popleft().id)
+    return [(each, found.get(index)) for index, each in enumerate(new)], list(left.values())

@@ -1,0 +1,126 @@
+"""What earlier runs did, kept in the caller's bookmarks.
+
+Bookmarks outlive `forget`, so they hold digests, ids and settings, and no text or paths.
+"""
+
+import hashlib
+import json
+from collections import defaultdict
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from functools import cached_property, lru_cache
+from itertools import islice
+from pathlib import Path
+from typing import Any
+
+from memvec import Caller
+
+from ..readers.base import DateOrder
+
+_BOOKMARKS_PER_CALL = 1_000
+
+
+def digest(value: object, size: int = 8) -> str:
+    data = value if isinstance(value, bytes) else json.dumps(value, default=str).encode()
+    return hashlib.blake2b(data, digest_size=size).hexdigest()
+
+
+def source_of(path: Path | str) -> str:
+    """A path as a memory's `source`. A name that is not valid Unicode is spelled with escapes."""
+    return str(path).encode(errors="backslashreplace").decode()
+
+
+def path_key(path: Path) -> str:
+    return digest(source_of(path))
+
+
+def lineage(path: Path) -> str:
+    """The keys of a path and of every folder above it, so that `key in lineage` means inside."""
+    return f"{path_key(path)} {_folder_lineage(path.parent)}"
+
+
+@lru_cache(maxsize=256)
+def _folder_lineage(folder: Path) -> str:
+    return " ".join(path_key(each) for each in (folder, *folder.parents))
+
+
+@dataclass(slots=True)
+class Root:
+    """A path that was given to `ingest`, and the options given with it."""
+
+    lineage: str
+    scope: str | None = None
+    columns: dict[str, list[str]] | None = None
+    date_order: DateOrder | None = None
+    interrupted: bool = False
+
+
+@dataclass(slots=True)
+class FileRecord:
+    lineage: str
+    content: str = ""
+    """Empty until all of the file is loaded, and again once it is gone."""
+    settings: str = ""
+    last_content: str = ""
+    """Outlasts a deletion, so that the file is known under another name."""
+    file_name: str = ""
+    title: str = ""
+    memories: int = 0
+    borrows: bool = False
+
+
+@dataclass(slots=True)
+class Item:
+    """What one entry said when it was last loaded."""
+
+    id: str
+    fields: dict[str, str] = field(default_factory=dict)
+    anchor: str = ""
+    stated: str = ""
+    scope: str = "user"
+    audience: str = ""
+    borrowed: bool = False
+    """The memory is a teammate's, so this caller's runs never remove it or change its readers."""
+    gone: bool = False
+
+
+class State:
+    """With `dry_run`, changes are seen by this object but not saved."""
+
+    def __init__(self, caller: Caller, *, dry_run: bool) -> None:
+        self._caller = caller
+        self._dry_run = dry_run
+        self.roots = {key: Root(**each) for key, each in caller.bookmarks("ingest.roots").items()}
+        self.files = {
+            key: FileRecord(**each) for key, each in caller.bookmarks("ingest.files").items()
+        }
+
+    @cached_property
+    def items(self) -> defaultdict[str, list[Item]]:
+        """By file, as they were before this run. A run with no changes never fetches them."""
+        by_file = defaultdict(list)
+        for name, each in self._caller.bookmarks("ingest.items").items():
+            by_file[name.partition(":")[0]].append(Item(**each))
+        return by_file
+
+    def save_roots(self, roots: Mapping[str, Root]) -> None:
+        self.roots.update(roots)
+        self._save("ingest.roots", roots)
+
+    def save_files(self, files: Mapping[str, FileRecord | None]) -> None:
+        self._save("ingest.files", files)
+
+    def save_items(self, items: Mapping[tuple[str, str], Item | None]) -> None:
+        """Keyed by file key and memory id."""
+        self._save("ingest.items", {":".join(name): item for name, item in items.items()})
+
+    def _save(self, namespace: str, records: Mapping[str, Any]) -> None:
+        pending = iter(records.items())
+        while not self._dry_run and (batch := list(islice(pending, _BOOKMARKS_PER_CALL))):
+            self._caller.set_bookmarks(
+                namespace,
+                {
+                    name: record and {slot: getattr(record, slot) for slot in record.__slots__}
+                    for name, record in batch
+                },
+            )

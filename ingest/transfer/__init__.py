@@ -1,0 +1,1 @@
+"""Give memories back as files, and take an export in again."""
