@@ -13,8 +13,9 @@ import numpy as np
 
 from memvec.embedding import model_cache
 from memvec.embedding.hub import summary
-from memvec.embedding.model_cache import GRAPH, TOKENIZER, WEIGHTS, Manifest
+from memvec.embedding.model_cache import GRAPH, WEIGHTS, Manifest
 from memvec.embedding.onnx_model import OnnxModel, import_onnxruntime
+from memvec.embedding.tokenization import save_tokenizer
 from memvec.embedding.torch_model import TorchModel
 from memvec.errors import ModelError
 
@@ -36,7 +37,7 @@ _LONG_SENTENCE = "Invoices go out on the first working day, and reminders follow
 def prepare(original: TorchModel, folder: Path) -> Manifest:
     """Write the int8 model to `folder` if it agrees with the original; else leave it empty."""
     try:
-        _write_tokenizer(original, folder)
+        save_tokenizer(original.pipeline.tokenizer.backend_tokenizer.to_str(), folder, _CHECK_TEXTS)
         with tempfile.TemporaryDirectory(dir=folder) as scratch:
             _write_graph(original, Path(scratch), folder)
         cosine = _least_cosine(original, OnnxModel(folder, original.inputs))
@@ -50,15 +51,6 @@ def prepare(original: TorchModel, folder: Path) -> Manifest:
     for file in folder.iterdir():
         file.unlink()
     return manifest
-
-
-def _write_tokenizer(original: TorchModel, folder: Path) -> None:
-    from tokenizers import Tokenizer
-
-    tokenizer = Tokenizer.from_str(original.pipeline.tokenizer.backend_tokenizer.to_str())
-    tokenizer.no_padding()
-    tokenizer.no_truncation()
-    (folder / TOKENIZER).write_text(tokenizer.to_str(), encoding="utf-8")
 
 
 def _write_graph(original: TorchModel, scratch: Path, folder: Path) -> None:

@@ -4,7 +4,7 @@ import os
 import shutil
 import subprocess
 import sys
-import threading
+from functools import partial
 from pathlib import Path
 from typing import Protocol
 
@@ -14,6 +14,7 @@ from memvec.embedding import model_cache
 from memvec.embedding.base import DEFAULT_MODEL, Vectors
 from memvec.embedding.hub import announce_download, notify, summary
 from memvec.embedding.model_cache import Manifest, ModelInputs
+from memvec.embedding.once import Once
 from memvec.embedding.torch_model import TorchModel, gpu_available
 from memvec.errors import InvalidInput, ModelError
 
@@ -21,6 +22,8 @@ from memvec.errors import InvalidInput, ModelError
 class _Model(Protocol):
     inputs: ModelInputs
     special_tokens: int
+
+    def warm(self) -> None: ...
 
     def count_tokens(self, text: str) -> int: ...
 
@@ -39,13 +42,11 @@ class LocalEmbedder:
         if not isinstance(name, str) or not name.strip():
             raise InvalidInput(f"A model is named by a hub name or a folder, not {name!r}.")
         self.name = name
-        self._device = device or os.environ.get("MEMVEC_DEVICE")
-        self._loaded: _Model | None = None
-        self._loading: dict[int, threading.Lock] = {}
+        self._model = Once(partial(_load, name, device or os.environ.get("MEMVEC_DEVICE")))
 
     def warm(self) -> None:
         """Load the model now, downloading and preparing it if need be. Raises `ModelError`."""
-        self._model()
+        self._model().warm()
 
     def embed_documents(self, texts: list[str]) -> Vectors:
         """Return a row for each text, using every core."""
@@ -88,14 +89,6 @@ class LocalEmbedder:
         space = text.rfind(" ", middle // 2 + 1, middle + 1)
         cut = space if space > 0 else middle
         return self._pieces(text[:cut], room) + self._pieces(text[cut:], room)
-
-    def _model(self) -> _Model:
-        if self._loaded is None:
-            # A lock for each process, since a fork may copy one that another thread holds.
-            with self._loading.setdefault(os.getpid(), threading.Lock()):
-                if self._loaded is None:
-                    self._loaded = _load(self.name, self._device)
-        return self._loaded
 
 
 def _load(name: str, device: str | None) -> _Model:

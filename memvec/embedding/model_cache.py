@@ -13,7 +13,6 @@ import platformdirs
 
 GRAPH = "model.onnx"
 WEIGHTS = "model.weights"
-TOKENIZER = "tokenizer.json"
 _MANIFEST = "manifest.json"
 _FORMAT = 2  # raise it when the export changes, so that models are prepared again
 

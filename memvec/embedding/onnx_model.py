@@ -7,11 +7,11 @@ from types import ModuleType
 from typing import Any
 
 import numpy as np
-from tokenizers import Tokenizer
 
 from memvec.embedding.base import Vectors
 from memvec.embedding.hub import disable_telemetry
-from memvec.embedding.model_cache import GRAPH, TOKENIZER, ModelInputs
+from memvec.embedding.model_cache import GRAPH, ModelInputs
+from memvec.embedding.tokenization import ModelTokenizer
 
 
 def import_onnxruntime() -> ModuleType:
@@ -32,14 +32,15 @@ class OnnxModel:
 
     def __init__(self, folder: Path, inputs: ModelInputs) -> None:
         self.inputs = inputs
-        with ThreadPoolExecutor(1) as pool:
-            session = pool.submit(_open_session, folder / GRAPH)
-            self._tokenizer = Tokenizer.from_file(str(folder / TOKENIZER))
-            self._session = session.result()
-        self.special_tokens: int = self._tokenizer.num_special_tokens_to_add(False)
+        self._session = _open_session(folder / GRAPH)
+        self._tokenizer = ModelTokenizer(folder)
+        self.special_tokens = self._tokenizer.special_tokens
+
+    def warm(self) -> None:
+        self._tokenizer.warm()
 
     def count_tokens(self, text: str) -> int:
-        return len(self._tokenizer.encode(text, add_special_tokens=False))
+        return len(self._tokenizer.ids(text)) - self.special_tokens
 
     def encode(self, texts: list[str], *, query: bool) -> Vectors:
         prompt = self.inputs.query_prompt if query else self.inputs.document_prompt
@@ -52,7 +53,7 @@ class OnnxModel:
             pool.shutdown(cancel_futures=True)  # so that Ctrl-C does not wait for the whole batch
 
     def _run(self, text: str) -> Vectors:
-        ids = np.array([self._tokenizer.encode(text).ids], dtype=np.int64)
+        ids = np.array([self._tokenizer.ids(text)], dtype=np.int64)
         vector: Vectors = self._session.run(None, {"input_ids": ids})[0]
         return vector
 

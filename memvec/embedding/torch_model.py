@@ -46,6 +46,9 @@ class TorchModel:
         self._turn = threading.Lock()
         self._process = os.getpid()
 
+    def warm(self) -> None:
+        """Everything is loaded already."""
+
     def count_tokens(self, text: str) -> int:
         tokenizer = self.pipeline.tokenizer
         # A transformers tokenizer warns of long input; a static model's has no such option.
