@@ -18,6 +18,7 @@ from .files import faults_at, read_lines, read_text
 from .suite import Official, Person, Question, Record, Suite
 
 _LOCOMO_TYPES = {1: "multi_hop", 2: "temporal", 3: "open_domain", 4: "single_hop", 5: "adversarial"}
+_QRELS_COLUMNS = ("query-id", "corpus-id", "score")
 _LOCOMO_TURN = re.compile(r"D:?0*(\d+):0*(\d+)")
 
 
@@ -168,18 +169,19 @@ def beir(folder: Path, split: str) -> Suite:
 
 def _beir_grades(file: Path) -> dict[str, dict[str, int]]:
     grades: dict[str, dict[str, int]] = {}
-    rows = csv.reader(io.StringIO(read_text(file), newline=""), delimiter="\t")
+    rows = csv.DictReader(io.StringIO(read_text(file), newline=""), delimiter="\t")
+    rows.fieldnames = [name.strip().lower() for name in rows.fieldnames or ()]
     for row in rows:
-        cells = [cell.strip() for cell in row if cell.strip()]
-        if not cells or cells[-1].lower() == "score":
+        query, document, score = ((row.get(column) or "").strip() for column in _QRELS_COLUMNS)
+        if not any(str(cell or "").strip() for cell in row.values()):
             continue
-        if len(cells) != 3 or not re.fullmatch(r"-?\d+(\.0+)?", cells[2]):
+        if not (query and document and re.fullmatch(r"-?\d+(\.0+)?", score)):
             raise InvalidInput(
-                f"{file}, line {rows.line_num}: expected a query id, a document id "
-                "and a whole-number score, separated by tabs"
+                f"{file}, line {rows.line_num}: expected two ids and a whole number, separated by "
+                f"tabs, under a first line that names {', '.join(_QRELS_COLUMNS)}"
             )
-        if (grade := int(float(cells[2]))) > 0:
-            grades.setdefault(cells[0], {})[cells[1]] = grade
+        if (grade := int(float(score))) > 0:
+            grades.setdefault(query, {})[document] = grade
     return grades
 
 

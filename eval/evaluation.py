@@ -90,6 +90,9 @@ class _Plan:
     def run(
         self, suite: Suite, embedder: Embedder, memvec: Retriever, others: Mapping[str, Retriever]
     ) -> Report:
+        model = embedder.embedder if isinstance(embedder, CachedEmbedder) else embedder
+        if isinstance(model, LocalEmbedder):
+            model.warm()
         runs = {}
         with open_baselines(suite, embedder) as baselines:
             chosen = {

@@ -158,10 +158,12 @@ class Suite:
             for label in question.relevant:
                 if label in question.stale or label in question.forbidden:
                     raise InvalidInput(f"{where} has {label!r} as relevant and as a wrong answer")
-                if not any(each.readable_by(question.caller) for each in self.by_label[label]):
+                records = self.by_label[label]
+                if not any(record.readable_by(question.caller) for record in records):
                     raise InvalidInput(
-                        f"{where} expects {label!r}, which its caller {question.caller.user!r} "
-                        "may not read; give the question a caller with the right user and teams"
+                        f"{where} expects {label!r} (scope {records[0].scope!r}, by "
+                        f"{records[0].caller}), which its caller ({question.caller}) may not "
+                        "read; correct the caller or the scope"
                     )
 
 
