@@ -2,17 +2,23 @@
 
 import builtins
 from collections.abc import Iterable, Iterator, Mapping, Sized
-from datetime import date, datetime
+from datetime import date, datetime, timedelta
 from itertools import islice
-from typing import Any, TypeVar, Unpack
+from typing import TYPE_CHECKING, Any, TypeVar, Unpack
 
+from memvec.calls import Operations
 from memvec.errors import InvalidInput
-from memvec.operations import LocalOperations
 from memvec.records import limits, requests
 from memvec.records.access import Identity
 from memvec.records.requests import FieldArguments, FilterArguments, ListArguments
 from memvec.records.results import AuditEntry, Hit, IndexHealth, Links, Memory, Page, Stats
 from memvec.records.values import Request
+
+if TYPE_CHECKING:
+    from memvec.agent.items import SessionInfo
+    from memvec.agent.session import Session
+    from memvec.context.options import ContextArguments
+    from memvec.context.results import Context
 
 _Request = TypeVar("_Request", bound=Request)
 
@@ -23,7 +29,7 @@ class Caller:
     A memory that this caller may not read raises `NotFound`, exactly as a missing one does.
     """
 
-    def __init__(self, identity: Identity, operations: LocalOperations) -> None:
+    def __init__(self, identity: Identity, operations: Operations) -> None:
         self.identity = identity
         self._operations = operations
 
@@ -90,7 +96,8 @@ class Caller:
     def update(self, id: str, text: str | None = None, **fields: Unpack[FieldArguments]) -> Memory:
         """Write a new version that differs only in what is named; None clears a field.
 
-        It keeps its date unless the text changes. Giving `text` brings back a withdrawn memory.
+        It keeps its date unless the text changes; `at` alone corrects the date. Giving `text`
+        brings back a withdrawn memory.
         """
         edit = requests.Edit.check({"id": id, "text": text, **fields})
         return self._operations.update([edit])[0]
@@ -125,7 +132,36 @@ class Caller:
 
     def forget(self, id: str) -> None:
         """Erase every version. On return the store's files hold none of its text or vectors."""
-        self._operations.forget(_by_id(id))
+        self._operations.forget([_by_id(id)])
+
+    def forget_many(self, ids: Iterable[str]) -> None:
+        """`forget` each id, at the cost of one erasure. If one fails, none is forgotten."""
+        if isinstance(ids, str):
+            raise InvalidInput("expected a list of ids, got one str")
+        self._operations.forget(_batch(requests.ById, ({"id": each} for each in ids)))
+
+    def session(self, name: str, *, ttl: timedelta | None = None) -> "Session":
+        """Start a session, or go on with it. `ttl` is how long it may lie unused: 30 days."""
+        from memvec.agent.session import Session
+
+        return Session(self, name, ttl)
+
+    def sessions(self) -> "builtins.list[SessionInfo]":
+        """This user's sessions, the last one used first."""
+        from memvec.agent.overview import list_sessions
+
+        return list_sessions(self)
+
+    def context(
+        self, query: str, *, budget: int, **options: "Unpack[ContextArguments]"
+    ) -> "Context":
+        """The memories that a turn needs, as a prompt of at most `budget` tokens.
+
+        Raises `BudgetTooSmall` if the instructions and tools alone need more.
+        """
+        from memvec.context.compiler import compile_context
+
+        return compile_context(self, None, query, budget, options)
 
     def stats(self) -> Stats:
         return self._operations.stats()

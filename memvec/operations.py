@@ -12,7 +12,8 @@ from memvec.engine import Engine
 from memvec.errors import InvalidInput
 from memvec.index.health import index_health
 from memvec.ledger import audit, bookmarks, compatible, editing, listing, remembering
-from memvec.ledger.audit import Event, event_on
+from memvec.ledger.audit import Event, events_on
+from memvec.ledger.database import batches
 from memvec.ledger.erasure import erase_where
 from memvec.ledger.links import links_of
 from memvec.ledger.plan import not_found
@@ -49,21 +50,24 @@ class LocalOperations:
 
     def keep_both(self, request: requests.Pair) -> None:
         with self._writing() as connection:
-            pair = [self._timeline(connection, each) for each in (request.id, request.other_id)]
+            pair = self._timelines(connection, [request.id, request.other_id])
             if request.id == request.other_id:
                 raise InvalidInput("a memory cannot conflict with itself; give two different ids")
             # The ruling reorders hits for everybody who sees both, so it takes write access to one.
             if not self._identity.can_write(pair[0].audience):
                 self._identity.require_write(pair[1].audience)
             compatible.add(connection, request.id, request.other_id)
-            self._audit(connection, [event_on(connection, "keep_both", each) for each in pair])
+            self._audit(connection, events_on(connection, "keep_both", pair))
 
-    def forget(self, request: requests.ById) -> None:
+    def forget(self, targets: Sequence[requests.ById]) -> None:
         with self._writing() as connection:
-            timeline = self._timeline(connection, request.id)
-            self._identity.require_write(timeline.audience)
-            erase_where(self._engine.database, connection, versions.c.memory_id == timeline.id)
-            self._audit(connection, [event_on(connection, "forget", timeline)])
+            ids = list(dict.fromkeys(target.id for target in targets))
+            timelines = self._timelines(connection, ids)
+            for timeline in timelines:
+                self._identity.require_write(timeline.audience)
+            for batch in batches(ids):
+                erase_where(self._engine.database, connection, versions.c.memory_id.in_(batch))
+            self._audit(connection, events_on(connection, "forget", timelines))
         self._engine.scrub()
 
     def recall(self, request: requests.Search) -> list[Hit]:
@@ -81,7 +85,7 @@ class LocalOperations:
 
     def history(self, request: requests.ById) -> list[Memory]:
         with self._reading() as connection:
-            timeline = self._timeline(connection, request.id)
+            (timeline,) = self._timelines(connection, [request.id])
         now = self._engine.now()
         return [version.to_memory(now) for version in timeline.readable(self._identity, now)]
 
@@ -140,14 +144,16 @@ class LocalOperations:
         me = self._identity
         audit.record(self._engine.database, connection, me.org, me.user, self._engine.now(), events)
 
-    def _timeline(self, connection: Connection, memory_id: str) -> Timeline:
-        timeline = load_timelines(connection, [memory_id]).get(memory_id)
-        if timeline is None or not timeline.readable(self._identity, self._engine.now()):
-            raise not_found(memory_id)
-        return timeline
+    def _timelines(self, connection: Connection, memory_ids: Sequence[str]) -> list[Timeline]:
+        found, now = load_timelines(connection, memory_ids), self._engine.now()
+        for memory_id in memory_ids:
+            if memory_id not in found or not found[memory_id].readable(self._identity, now):
+                raise not_found(memory_id)
+        return [found[memory_id] for memory_id in memory_ids]
 
     def _present(self, connection: Connection, memory_id: str) -> Version:
-        version = self._timeline(connection, memory_id).editable(self._identity, self._engine.now())
+        (timeline,) = self._timelines(connection, [memory_id])
+        version = timeline.editable(self._identity, self._engine.now())
         if version is None:
             raise not_found(memory_id)
         return version

@@ -34,7 +34,7 @@ def write(
     encoder = Encoder(embedder)
     with database.read() as connection:
         plan, results = planned(connection)
-        if not plan.added:
+        if not plan.changes_anything:
             return [version.to_memory(plan.now) for version in results]
         model = read_model(connection)
         if model and _statements(plan):

@@ -31,8 +31,7 @@ def stats(run: Invocation) -> None:
         ("scopes", listed(counts.scopes)),
         ("kinds", listed(counts.kinds)),
         ("layers", listed(counts.layers)),
-        ("store", run.store.path),
-        ("model", run.store.embedder.name),
+        *run.about(),
     ]
     run.emit(counts, output.fields(rows))
 

@@ -29,6 +29,24 @@ class Proposer(Protocol):
         """The ids of about the `n` nearest chunks, or None if the index is busy or broken."""
 
 
+class Keeper(Proposer, Protocol):
+    """A proposer, with the upkeep of its indexes."""
+
+    def indexed(self, partition: Partition) -> int:
+        """How many of the partition's chunks are indexed."""
+
+    def build(self, partition: Partition) -> bool:
+        """Catch up now, and say whether the index is ready."""
+
+    def sweep(self) -> None:
+        """Delete every index that may hold an erased vector."""
+
+    def close(self) -> None: ...
+
+    def disable(self) -> None:
+        """Leave Chroma alone from now on, as a forked child must."""
+
+
 class ChromaSearch:
     def __init__(self, proposer: Proposer, threshold: int) -> None:
         self._proposer = proposer

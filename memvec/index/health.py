@@ -2,7 +2,7 @@
 
 from sqlalchemy import Connection, func, select
 
-from memvec.index.keeper import IndexKeeper
+from memvec.index.chroma import Keeper
 from memvec.index.loading import indexable_chunks
 from memvec.ledger import partitions
 from memvec.ledger.partitions import Partition
@@ -16,7 +16,7 @@ def size_of(connection: Connection, partition: Partition) -> int:
 
 
 def index_health(
-    connection: Connection, identity: Identity, keeper: IndexKeeper, threshold: int
+    connection: Connection, identity: Identity, keeper: Keeper, threshold: int
 ) -> list[IndexHealth]:
     return [
         IndexHealth(

@@ -23,10 +23,10 @@ class Event(NamedTuple):
     origin_id: int | None = None
 
 
-def event_on(connection: Connection, action: str, timeline: Timeline) -> Event:
-    partition = partitions.find(connection, timeline.audience)
-    partition_id = partition.id if partition else None
-    return Event(action, timeline.id, partition_id, partition_id)
+def events_on(connection: Connection, action: str, timelines: Sequence[Timeline]) -> list[Event]:
+    found = (partitions.find(connection, audience) for audience in {t.audience for t in timelines})
+    ids = {partition.audience: partition.id for partition in found if partition}
+    return [Event(action, each.id, ids[each.audience], ids[each.audience]) for each in timelines]
 
 
 def record(

@@ -24,34 +24,61 @@ def update(plan: Plan, edits: Sequence[Edit]) -> list[Version]:
 def _update(plan: Plan, edit: Edit) -> Version:
     timeline, base = plan.changeable(edit.id)
     version = _edited(plan, edit, base)
-    reshared = (version.scope, version.readers) != (base.scope, base.readers)
-    rehoused = reshared or version.statement.key != base.statement.key
     ending = None if timeline.present(plan.identity, plan.now) else timeline.versions[-1]
     revived = ending is not None and edit.text is not None
-    if not reshared and not revived and version.says_the_same_as(base):
+    if not revived and not _reshared(base, version) and version.says_the_same_as(base):
         return base
-    if reshared:
+    _check(plan, edit, base, version)
+    if ending is None or revived:
+        check_key_is_free(plan, timeline, version)
+    if version.statement.text == base.statement.text:
+        timeline.change_expiry(base, version.expires_at)
+    if _only_extends_a_session(edit, base):
+        return base
+
+    if _corrects_the_date(timeline, base, version):
+        timeline.pull_back_to(version.at, through=NEVER if revived else base.at)
+    elif revived and version.at >= base.at:
+        timeline.pull_back_to(version.at)
+    later = [v for v in timeline.versions if v.content and v.until > v.at > version.at]
+    plan.add(timeline, version, "share" if _reshared(base, version) else "update")
+    for scheduled in later if _moved(base, version) else ():
+        plan.add(timeline, _rehoused(plan, scheduled, version), None)
+    if ending and not revived and timeline.versions[-1] is version:
+        plan.add(timeline, _marker(plan, version, version.at, ending.marker), None)
+    return version
+
+
+def _reshared(base: Version, version: Version) -> bool:
+    return (version.scope, version.readers) != (base.scope, base.readers)
+
+
+def _moved(base: Version, version: Version) -> bool:
+    return _reshared(base, version) or version.statement.key != base.statement.key
+
+
+def _only_extends_a_session(edit: Edit, base: Version) -> bool:
+    """A session's expiry slides with use, which is no news worth a version of every item."""
+    named = edit.model_fields_set - {"id", "text"}
+    return base.statement.layer == "session" and edit.text is None and named == {"expires_at"}
+
+
+def _corrects_the_date(timeline: Timeline, base: Version, version: Version) -> bool:
+    """The same text with an earlier date, and nothing else said in between."""
+    between = (each for each in timeline.versions if version.at < each.at <= base.at)
+    text = version.statement.text
+    return version.at < base.at and all(e.content and e.content.text == text for e in between)
+
+
+def _check(plan: Plan, edit: Edit, base: Version, version: Version) -> None:
+    if _reshared(base, version):
         _check_reshare(plan, base, version)
-    if rehoused and not base.at <= version.at <= max(plan.now, base.at):
+    if _moved(base, version) and not base.at <= version.at <= max(plan.now, base.at):
         raise InvalidInput(
             "at: a new audience or key applies at once, not to a past or future version; "
             "make that change in a call of its own"
         )
     check_expiry(edit, version)
-    if ending is None or revived:
-        check_key_is_free(plan, timeline, version)
-
-    if revived and version.at >= base.at:
-        timeline.pull_back_to(version.at)
-    later = [v for v in timeline.versions if v.content and v.until > v.at > version.at]
-    plan.add(timeline, version, "share" if reshared else "update")
-    if version.statement.text == base.statement.text:
-        _carry_expiry_back(timeline, base, version)
-    for scheduled in later if rehoused else ():
-        plan.add(timeline, _rehoused(plan, scheduled, version), None)
-    if ending and not revived and timeline.versions[-1] is version:
-        plan.add(timeline, _marker(plan, version, version.at, ending.marker), None)
-    return version
 
 
 def _edited(plan: Plan, edit: Edit, base: Version) -> Version:
@@ -99,14 +126,6 @@ def _check_reshare(plan: Plan, base: Version, version: Version) -> None:
         raise PermissionDenied(
             "a keyed memory cannot move to an audience that leaves you out; clear its key as well"
         )
-
-
-def _carry_expiry_back(timeline: Timeline, base: Version, version: Version) -> None:
-    """A new expiry is for the memory: earlier copies of the text must not outlast it."""
-    inherited = base.expires_at
-    for earlier in timeline.versions:
-        if earlier.content and earlier.at <= version.at and earlier.expires_at == inherited:
-            earlier.expires_at = version.expires_at
 
 
 def _rehoused(plan: Plan, scheduled: Version, like: Version) -> Version:

@@ -47,6 +47,14 @@ class Plan:
     before: dict[Timeline, Stored] = field(default_factory=dict)
     actions: list[tuple[str, Timeline, Audience]] = field(default_factory=list)
 
+    @property
+    def changes_anything(self) -> bool:
+        return bool(self.added) or any(
+            validity(version) != before
+            for stored in self.before.values()
+            for version, before in stored.validity.items()
+        )
+
     def changeable(self, memory_id: str) -> tuple[Timeline, Version]:
         """A memory that the caller may change, and the version that a change starts from."""
         timeline = self.lookup.by_id(memory_id)

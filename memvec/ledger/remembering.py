@@ -172,7 +172,10 @@ def _add_unless_repeated(plan: Plan, draft: Draft, timeline: Timeline, version: 
     if held and held.says_the_same_as(version):
         return held
     check_expiry(draft, version)
-    return plan.add(timeline, version, "replace" if timeline.versions else "remember")
+    plan.add(timeline, version, "replace" if timeline.versions else "remember")
+    if held:
+        timeline.change_expiry(held, version.expires_at)
+    return version
 
 
 def _repeats(plan: Plan, held: Version, version: Version) -> bool:

@@ -4,6 +4,7 @@ import json
 import secrets
 from bisect import bisect_right
 from dataclasses import dataclass, field
+from itertools import pairwise
 from typing import Literal
 
 from memvec.records.access import Audience, Identity
@@ -101,12 +102,20 @@ class Timeline:
         for changed in [version] if self.withdrawn == was_withdrawn else self.versions:
             changed.withdrawn = self.withdrawn
 
-    def pull_back_to(self, moment: int) -> None:
-        """Re-date whatever comes after a moment, for a write at that moment to override it all."""
+    def pull_back_to(self, moment: int, *, through: int = NEVER) -> None:
+        """Re-date what starts after a moment, for a write at that moment to override it all."""
         for version in self.versions:
-            version.at = min(version.at, moment)
-            if version is not self.versions[-1]:
-                version.until = min(version.until, moment)
+            if version.at <= through:
+                version.at = min(version.at, moment)
+        for version, following in pairwise(self.versions):
+            version.until = following.at
+
+    def change_expiry(self, base: Version, expires_at: int) -> None:
+        """A new expiry for the same text is for the memory: no earlier copy may outlast it."""
+        inherited = base.expires_at
+        for earlier in self.versions:
+            if earlier.content and earlier.at <= base.at and earlier.expires_at == inherited:
+                earlier.expires_at = expires_at
 
     def holding(self, moment: int) -> Version | None:
         """The version or marker in force at a moment."""
