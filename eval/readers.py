@@ -6,6 +6,8 @@ from datetime import date
 from pathlib import Path
 from typing import Any, TypeVar
 
+from pydantic import BaseModel
+
 from memvec import InvalidInput
 
 from . import benchmarks
@@ -15,7 +17,7 @@ from .suite import Person, Question, Record, Suite, instant
 SAMPLE = Path(__file__).parent / "sample"
 """The multi-user suite that ships with memvec."""
 
-_Line = TypeVar("_Line", Record, Question)
+_Line = TypeVar("_Line", bound=BaseModel)
 _CALLER_FIELDS = {"user": "user", "author": "user", "teams": "teams", "org": "org"}
 
 
@@ -76,13 +78,13 @@ def _own_format(folder: Path, questions: Path) -> Suite:
 def _entry(model: type[_Line], place: str, defaults: dict[str, Any], line: Any) -> _Line:
     """Fields of the user's own are ignored, unless one looks like a slip for a field of ours."""
     given = {field: value for field, value in line.items() if value is not None and value != ""}
-    for field in given.keys() - model.model_fields.keys() - _CALLER_FIELDS.keys():
-        known = [*model.model_fields, *_CALLER_FIELDS]
+    own = [name for name, field in model.model_fields.items() if not field.exclude]
+    known = [*own, *_CALLER_FIELDS]
+    for field in given.keys() - set(known):
         meant = difflib.get_close_matches(field.strip().lower(), known, 1, 0.8)
         if meant and meant[0] not in given:
             raise InvalidInput(f"{place}: unknown field {field!r}; did you mean {meant[0]!r}?")
-    fields = {field: given[field] for field in model.model_fields if field in given}
-    fields.pop("asked_at", None)
+    fields = {field: given[field] for field in own if field in given}
     if person := {ours: given[field] for field, ours in _CALLER_FIELDS.items() if field in given}:
         if "caller" in fields:
             raise InvalidInput(

@@ -65,9 +65,9 @@ def announce_download(name: str) -> None:
 
 
 def unavailable(name: str, cause: BaseException | None) -> ModelError:
-    """Return the error for a model that could not be downloaded or loaded."""
+    """Return the error for a model that could not be downloaded."""
     return ModelError(
-        f"The model {name!r} is not usable on this machine and could not be downloaded "
+        f"The model {name!r} is not on this machine and could not be downloaded "
         f"({summary(cause)}). Check its name and connect to the network once, "
         "or name a local folder that holds it."
     )

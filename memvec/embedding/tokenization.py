@@ -91,7 +91,7 @@ class _PieceTable:
         rows = np.minimum(np.searchsorted(self._hashes, hashes), len(self._hashes) - 1)
         found = np.flatnonzero(self._hashes[rows] == hashes)
         entries = self._pieces[rows[found]].tolist()
-        return [(candidates[n], *entry) for n, entry in zip(found, entries, strict=True)]
+        return [(candidates[n], id_, score) for n, (id_, score) in zip(found, entries, strict=True)]
 
 
 def save_tokenizer(definition: str, folder: Path, check_texts: list[str]) -> None:

@@ -3,6 +3,8 @@
 import os
 import shutil
 import threading
+from collections.abc import Iterator
+from contextlib import contextmanager
 from importlib.metadata import version
 from pathlib import Path
 from typing import Any
@@ -10,8 +12,9 @@ from typing import Any
 import numpy as np
 
 from memvec.embedding.base import Vectors
-from memvec.embedding.hub import disable_telemetry, is_downloaded, unavailable
+from memvec.embedding.hub import disable_telemetry, is_downloaded, summary
 from memvec.embedding.model_cache import ModelInputs, is_folder
+from memvec.errors import ModelError
 
 _GPU_BATCH = 64
 _WINDOW_IF_UNLIMITED = 512
@@ -90,13 +93,32 @@ def _load(name: str, device: str) -> Any:
             name, device=device, local_files_only=offline, model_kwargs={"dtype": torch.float32}
         )
 
-    if is_downloaded(name):
-        try:
-            return load(offline=True)
-        except Exception as error:  # an interrupted download is finished below
-            if is_folder(name):
-                raise unavailable(name, error) from error
     try:
+        if is_downloaded(name):
+            try:
+                with _no_progress_bars():
+                    return load(offline=True)
+            except Exception:  # an interrupted download is finished below
+                if is_folder(name):
+                    raise
         return load(offline=False)
-    except Exception as error:  # each kind of model and hub failure has its own type
-        raise unavailable(name, error) from error
+    except Exception as error:  # each kind of model, device and hub failure has its own type
+        raise ModelError(
+            f"The model {name!r} could not be loaded on {device} ({summary(error)}). Check that "
+            "it is a sentence-transformers model, downloaded in full, and that the device exists."
+        ) from error
+
+
+@contextmanager
+def _no_progress_bars() -> Iterator[None]:
+    from transformers.utils import logging
+
+    settings: Any = logging  # its functions have no annotations
+    were_on = settings.is_progress_bar_enabled()
+    if were_on:
+        settings.disable_progress_bar()
+    try:
+        yield
+    finally:
+        if were_on:
+            settings.enable_progress_bar()
