@@ -4,8 +4,7 @@ from collections import defaultdict
 from contextlib import suppress
 from dataclasses import dataclass, field
 
-from memvec import Caller, IndexHealth, Memory, NotFound
-from memvec.ranking.ageing import due_for_review
+from memvec import Caller, IndexHealth, Memory, NotFound, due_for_review
 
 from .report import Progress
 from .sync.state import digest

@@ -13,6 +13,8 @@ from memvec import InvalidInput
 
 DateOrder = Literal["dmy", "mdy"]
 MAX_DEPTH = 12
+# Page breaks and terminal colours, which chardet takes for a sign of a binary file.
+_PASTED_CONTROLS = bytes.maketrans(b"\v\f\x1a\x1b", b"    ")
 
 
 class NotNotes(Exception):
@@ -62,10 +64,10 @@ class Reading:
             self.warnings.append(message)
 
 
-def decode(data: bytes) -> str:
+def decode(data: bytes, reading: Reading | None = None) -> str:
     """Return the text of a file in any common encoding, with `\\n` line ends."""
     encoding = chardet.detect(
-        data,
+        data.translate(_PASTED_CONTROLS),
         encoding_era=chardet.EncodingEra.MODERN_WEB,
         max_bytes=len(data) + 1,
         prefer_superset=True,
@@ -77,7 +79,9 @@ def decode(data: bytes) -> str:
         text = data.decode(encoding)
     except UnicodeDecodeError as error:
         raise InvalidInput(f"is damaged at byte {error.start}; save it again as UTF-8") from None
-    return text.replace("\r\n", "\n").replace("\r", "\n")
+    if reading and not text.isascii() and not encoding.lower().startswith("utf"):
+        reading.warn(f"is not UTF-8 and was read as {encoding}; if that is wrong, save it as UTF-8")
+    return text.replace("\r\n", "\n").replace("\r", "\n").replace("\0", "")
 
 
 def quoted(value: object) -> str:

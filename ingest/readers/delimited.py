@@ -17,11 +17,12 @@ from .rows import MAX_ROWS, Row, refuse_too_many, to_entries
 
 _SEPARATORS = ",;\t|"
 _SAMPLE_ROWS = 200
+_MOST_TITLE_ROWS = 20
 _Line = tuple[int, list[str]]
 
 
 def read_table(data: bytes, reading: Reading) -> list[Entry]:
-    text = decode(data)
+    text = decode(data, reading)
     csv.field_size_limit(max(csv.field_size_limit(), limits.TEXT_CHARS))
     known = KNOWN | {canonical(name) for names in reading.columns.values() for name in names}
     if declared := re.match(r'(?i)"?sep=(.)"?\n', text):
@@ -38,7 +39,10 @@ def read_table(data: bytes, reading: Reading) -> list[Entry]:
     header = _column_names(*lines[top], known)
     rows = []
     for number, cells in lines[top + 1 :]:
-        if len(cells) > len(header):
+        is_comment = len(cells) == 1 < len(header) and cells[0].startswith("# ")
+        if is_comment or (number == lines[-1][0] and _is_total(cells)):
+            reading.warn(f"line {number} is a comment or a total, and was left out")
+        elif len(cells) > len(header):
             reading.faults.append(
                 f"line {number}: has {len(cells)} cells under {len(header)} column names; "
                 f"put quotes around text that holds {separator!r}"
@@ -46,6 +50,12 @@ def read_table(data: bytes, reading: Reading) -> list[Entry]:
         elif cells != lines[top][1]:
             rows.append(Row(f"line {number}", dict(zip(header, cells, strict=False))))
     return to_entries(rows, reading)
+
+
+def _is_total(cells: list[str]) -> bool:
+    label, *figures = filter(None, cells)
+    is_label = canonical(label) in ("total", "totals", "grandtotal", "toplam", "geneltoplam")
+    return is_label and bool(figures) and not any(re.search(r"[^\W\d]{4}", f) for f in figures)
 
 
 def _lines(text: str, separator: str) -> Iterator[_Line]:
@@ -89,14 +99,16 @@ def _known_names(cells: list[str], known: frozenset[str]) -> int:
 
 
 def _header_index(lines: list[_Line], known: frozenset[str]) -> int:
-    """The first row that names several known columns, else the first as wide as most rows."""
+    """The row that names the most known columns, else the first as wide as most rows."""
     widths = Counter(len(cells) for _, cells in lines)
     usual = max(widths, key=lambda width: (widths[width], width))
+    named = [_known_names(cells, known) for _, cells in lines]
+    if (most := max(named[:_MOST_TITLE_ROWS])) > 1:
+        return named.index(most)
     for index, (_, cells) in enumerate(lines):
-        named = _known_names(cells, known)
-        if named > 1 or (len(cells) >= usual and (named or _could_be_names(cells, usual))):
+        if len(cells) >= usual and (named[index] or _could_be_names(cells, usual)):
             return index
-    return next((i for i, (_, cells) in enumerate(lines) if _known_names(cells, known)), 0)
+    return next((index for index, count in enumerate(named) if count), 0)
 
 
 def _could_be_names(cells: list[str], usual: int) -> bool:

@@ -18,7 +18,7 @@ _INHERITED = (*SPELLINGS["at"], "scope", "readers", "private", "confidential", "
 
 def read_json(data: bytes, reading: Reading) -> list[Entry]:
     """Either suffix takes either layout, since people mix them up."""
-    text = decode(data)
+    text = decode(data, reading)
     if not text.strip():
         raise NotNotes("empty")
     if is_archive_line(text.lstrip().partition("\n")[0]):
@@ -28,7 +28,8 @@ def read_json(data: bytes, reading: Reading) -> list[Entry]:
             rows = _document_rows(json.loads(text, parse_constant=_no_value), reading)
         except ValueError as error:
             if not _has_a_record_per_line(text):
-                raise InvalidInput(f"is not valid JSON: {error}") from None
+                remedy = "JSON allows no comments, trailing commas or code fences"
+                raise InvalidInput(f"is not valid JSON: {error}; {remedy}") from None
             rows = list(_line_rows(text, reading))
         return to_entries(rows, reading)
     except RecursionError:

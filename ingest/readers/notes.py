@@ -28,7 +28,7 @@ _HOUSEKEEPING = (
 
 
 def read_markdown(data: bytes, reading: Reading) -> list[Entry]:
-    parts = frontmatter.split(_within_limit(decode(data)), reading)
+    parts = frontmatter.split(_within_limit(decode(data, reading)), reading)
     if reading.path.name.upper() == "MEMORY.MD":
         parts.body = _without_pointers(parts.body)
     return [_note(parts, reading)]
@@ -46,7 +46,7 @@ def read_document(data: bytes, reading: Reading) -> list[Entry]:
     suffix = reading.path.suffix.lower()
     converter: type[DocumentConverter]
     if suffix in (".html", ".htm"):
-        converter, data = converters.HtmlConverter, decode(data).encode()
+        converter, data = converters.HtmlConverter, decode(data, reading).encode()
     else:
         converter = converters.PdfConverter if suffix == ".pdf" else converters.DocxConverter
     try:

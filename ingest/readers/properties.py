@@ -12,7 +12,7 @@ from memvec.credentials import find_credentials, redact
 from ..archive_format import EXPORT_MADE_UP, EXPORTED_ID
 from .access_keys import ACCESS_KEYS, read_access
 from .base import MAX_DEPTH, Entry, Reading
-from .dates import parse_date
+from .dates import AmbiguousDate, parse_date
 from .links import wikilinks, without_brackets
 from .names import SPELLINGS, canonical, metadata_key, one_line
 
@@ -71,12 +71,12 @@ class Properties:
         return None
 
     def take_date(self, field: str, *, strict: bool) -> datetime | None:
-        """Unless `strict`, an unreadable date is reported and the next best is taken."""
+        """Unless `strict`, a value that is no date is reported and the next best is taken."""
         for holder, key in self._find(SPELLINGS[field]):
             try:
                 moment = parse_date(as_text(holder[key]), self._reading.date_order)
             except InvalidInput as error:
-                if strict:
+                if strict or isinstance(error, AmbiguousDate):
                     raise
                 self._reading.warn(f"{key}: {error}")
             else:

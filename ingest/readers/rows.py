@@ -9,7 +9,7 @@ from memvec import InvalidInput
 from .base import Entry, NotNotes, Reading, quoted
 from .dates import AmbiguousDate, infer_order
 from .links import wikilinks
-from .names import SPELLINGS, canonical, one_line
+from .names import KNOWN, SPELLINGS, canonical, one_line
 from .properties import Properties, as_text, redacted
 
 MAX_ROWS = 200_000
@@ -32,6 +32,8 @@ def to_entries(rows: Sequence[Row], reading: Reading) -> list[Entry]:
     _apply_mapping(rows, reading)
     names = {canonical(key) for row in rows for key in row.cells}
     text_names = [name for name in SPELLINGS["text"] if name in names]
+    if text_names == ["notes"] and not names <= KNOWN:
+        text_names = []  # Beside columns such as question and answer, it holds only remarks.
     is_chat = _is_chat(rows, names)
     reading.date_order = reading.date_order or infer_order(
         value for row in rows for key, value in row.cells.items() if _is_date(key)
@@ -106,7 +108,7 @@ def _entry(row: Row, text_names: list[str], is_chat: bool, reading: Reading) -> 
     if is_chat:
         cells = {("at" if canonical(key) == "time" else key): value for key, value in cells.items()}
     properties = Properties(cells.items(), reading)
-    if written is not None:
+    if written not in (None, ""):
         text = redacted(_message_text(written), reading)
     else:
         text = _message_text(properties.take(text_names))
@@ -118,7 +120,7 @@ def _entry(row: Row, text_names: list[str], is_chat: bool, reading: Reading) -> 
     if not text_names:
         text = properties.as_lines(without=[*SPELLINGS["at"], "id", "uuid"])
     if not text:
-        reading.warn(f"{row.place} has no text and was left out")
+        reading.warn(f"{row.place} has no text and was left out; --column text=NAME picks the text")
         return None
 
     entry = properties.to_entry(strict_dates=True)
@@ -140,7 +142,7 @@ def _message_text(content: object) -> str:
         content = "\n".join(part for part in parts if isinstance(part, str))
     elif isinstance(content, dict):
         content = _joined(content)
-    return as_text(content)
+    return as_text(content).replace("\0", "")
 
 
 def _drop_repeated_anchors(entries: list[Entry]) -> None:

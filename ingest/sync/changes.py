@@ -191,13 +191,20 @@ class FileComparison:
         """Without an `at`, new text takes the time of the run and old text keeps its date."""
         redated = new.item.stated != item.stated
         stated = self.dates.stated(new.entry)
+        if rewritten and not redated and new.fields["text"].split() == memory.text.split():
+            return {"at": memory.at}
         if rewritten:
             at = self.dates.written(new.entry)
             advanced = (redated or not stated) and max(memory.at, memory.until or memory.at) < at
             return {"at": at} if advanced and at < self.dates.now else {}
         corrected = redated and item.stated and not _changed(new, item, "text")
-        if corrected and stated and stated != memory.at and memory.status == "current":
-            return {"at": stated}
+        if corrected and stated and memory.status == "current":
+            if stated > memory.at:
+                return {"at": stated}
+            if stated.date() < memory.at.date():
+                self.reading.warn(
+                    f"keeps its date of {memory.at:%Y-%m-%d}: dates only move forward"
+                )
         return {}
 
     def _audience(self, new: Statement, item: Item, memory: Memory) -> dict[str, Any]:

@@ -9,7 +9,7 @@ from functools import cached_property
 from pathlib import Path
 
 from ..readers.base import Entry, Reading
-from ..readers.dates import AmbiguousDate, date_in_name
+from ..readers.dates import date_in_name
 
 _GIT_SECONDS = 120
 _CHANGE = re.compile(rb"(?m)^(?:@(\d+)$|:\d+ \d+ [0-9a-f]+ ([0-9a-f]+) [AM]\t)")
@@ -71,22 +71,18 @@ class FileDates:
     def stated(self, entry: Entry) -> datetime | None:
         if entry.stated and entry.stated > self.now + timedelta(days=1):
             self._reading.warn("a date in the future was not used as the time of writing")
-        for moment in (entry.stated, self._in_name):
-            if moment and moment <= self.now:
-                is_today = moment == datetime.combine(self.now.date(), time.min, UTC)
-                return self.now if is_today else moment
-        return None
+        moment = entry.stated if entry.stated and entry.stated <= self.now else self._in_name
+        if moment is None or moment > self.now:
+            return None
+        is_today = moment == datetime.combine(self.now.date(), time.min, UTC)
+        return self.now if is_today else moment
 
     def written(self, entry: Entry) -> datetime:
         return self.stated(entry) or self._on_disk
 
     @cached_property
     def _in_name(self) -> datetime | None:
-        try:
-            return date_in_name(self._reading.path.stem, self._reading.date_order)
-        except AmbiguousDate as error:
-            self._reading.warn(f"file name: {error}")
-            return None
+        return date_in_name(self._reading.path.stem, self._reading.date_order)
 
     @cached_property
     def _on_disk(self) -> datetime:

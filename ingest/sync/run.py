@@ -86,7 +86,7 @@ class _Run:
             if record.settings != self._digest(record) or (key in missing and record.memories):
                 self._writer.submit(self._without_entries(key, None, record, remove=key in missing))
         self._writer.flush()
-        self._roots.finish()
+        self._roots.finish(self._apart(listing))
         return self._report
 
     def _list(self, was_loaded: bool) -> Listing:
@@ -99,16 +99,18 @@ class _Run:
         report.failed += [Notice(name(path), cause) for path, cause in listing.unreadable]
         return listing
 
-    def _missing(self, absent: set[str], listing: Listing, allow_empty: bool) -> set[str]:
-        """The files that are known to be gone, and not merely out of this walk's sight."""
-        unseen = {path_key(path) for path, _ in listing.unreadable}
+    def _apart(self, listing: Listing) -> set[str]:
+        """What was loaded by name, although this walk passes over it, has runs of its own."""
         passed_over = {path_key(path) for path, cause in listing.skipped if cause != "empty"}
-        # What was loaded by name, although this walk passes over it, has runs of its own.
-        unseen |= {
+        return {
             key
             for key, root in self._state.roots.items()
-            if not passed_over.isdisjoint(root.lineage.split())
+            if root.alone and not passed_over.isdisjoint(root.lineage.split())
         }
+
+    def _missing(self, absent: set[str], listing: Listing, allow_empty: bool) -> set[str]:
+        """The files that are known to be gone, and not merely out of this walk's sight."""
+        unseen = self._apart(listing) | {path_key(path) for path, _ in listing.unreadable}
         files = self._state.files
         missing = {key for key in absent if unseen.isdisjoint(files[key].lineage.split())}
         if not listing.files and not allow_empty and any(files[key].memories for key in missing):

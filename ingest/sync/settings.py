@@ -1,6 +1,6 @@
 """The options that a folder remembers, and which of them hold for a given file."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping, Sequence, Set
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -65,7 +65,8 @@ class Roots:
             for name in ("scope", "columns", "date_order")
             if (value := getattr(given, name)) is not None
         }
-        self._changed = {self._key: replace(known or given, **stated)}
+        alone = state.roots.keys().isdisjoint(reach)
+        self._changed = {self._key: replace(known or given, **stated, alone=alone)}
         if given.scope is not None:
             self._changed |= self._overruled(given.scope, identity.user)
         self._all = state.roots | self._changed
@@ -93,9 +94,17 @@ class Roots:
         """Call before the first write, so that a run that dies is recovered by the next."""
         self._save(self._changed | {self._key: replace(self._all[self._key], interrupted=True)})
 
-    def finish(self) -> None:
-        inside = {key: root for key, root in self._all.items() if self._key in root.lineage}
-        self._save({key: replace(root, interrupted=False) for key, root in inside.items()})
+    def finish(self, apart: Set[str]) -> None:
+        """`apart` holds the loaded paths inside this one that the run left alone."""
+        self._save(
+            {
+                key: replace(
+                    root, interrupted=False, alone=root.alone and key in {self._key, *apart}
+                )
+                for key, root in self._all.items()
+                if self._key in root.lineage
+            }
+        )
 
     def _save(self, roots: dict[str, Root]) -> None:
         saved = self._state.roots

@@ -53,6 +53,8 @@ class Root:
     columns: dict[str, list[str]] | None = None
     date_order: DateOrder | None = None
     interrupted: bool = False
+    alone: bool = True
+    """Until a run of a folder above walks into it, that run leaves its files alone."""
 
 
 @dataclass(slots=True)

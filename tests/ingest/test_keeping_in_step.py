@@ -36,6 +36,12 @@ def test_saving_with_other_line_ends_is_no_edit(me, loaded):
     assert list(me.scan()) == before
 
 
+def test_rewrapping_a_note_does_not_make_it_fresh(me, loaded, clock):
+    loaded.write("lunch.md", "Lunch is \nat noon", modified=clock.now)
+    ingest(me, loaded)
+    assert day(the(me, "is \nat")) == "2026-06-01"
+
+
 @pytest.mark.parametrize(
     ("stated", "expected"),
     [
@@ -53,11 +59,11 @@ def test_an_edit_is_the_current_version_whatever_its_date(me, loaded, stated, ex
     assert [version.text for version in me.history(old.id)] == ["Rent is 900", "Rent is 950"]
 
 
-@pytest.mark.parametrize("stated", ["2026-02-01", "2026-04-01"])
-def test_a_corrected_date_is_followed(me, loaded, stated):
+@pytest.mark.parametrize(("stated", "kept"), [("2026-02-01", "2026-03-01"), ("2026-04-01",) * 2])
+def test_a_changed_date_moves_a_note_forward(me, loaded, stated, kept):
     loaded.write("sub/rent.md", f"---\nname: rent\nupdated: {stated}\ntags: home\n---\nRent is 900")
     ingest(me, loaded)
-    assert (day(the(me, "Rent")), the(me, "Rent").tags) == (stated, ("home",))
+    assert (day(the(me, "Rent")), the(me, "Rent").tags) == (kept, ("home",))
 
 
 def test_future_dates_keep_no_note_out_of_recall(me, notes):
@@ -70,7 +76,7 @@ def test_future_dates_keep_no_note_out_of_recall(me, notes):
 
 def test_an_ambiguous_date_is_named_and_can_be_settled(me, notes):
     notes.write("a.md", "---\ndate: 01/02/2024\n---\nRent")
-    assert "'01/02/2024' is ambiguous" in messages(ingest(me, notes).warnings)
+    assert "'01/02/2024' is ambiguous" in messages(ingest(me, notes).failed)
     ingest(me, notes, date_order="dmy")
     assert day(the(me)) == "2024-02-01"
 

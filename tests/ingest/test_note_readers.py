@@ -188,3 +188,13 @@ def test_an_index_of_pointers_alone_is_no_memory():
         read("# Memory\n\n## Team\n- [A](a.md) — first\n* [[b]]: second\n", "MEMORY.md")
     entry = read("## Team\n- [A](a.md)\n## Facts\n- [[Ayşe]] prefers tabs\n", "MEMORY.md")
     assert entry.fields["text"] == "## Facts\n- [[Ayşe]] prefers tabs"
+
+
+def test_pasted_terminal_output_is_text():
+    assert read("\x1b[31mFAILED\x1b[0m\fışık").fields["text"] == "\x1b[31mFAILED\x1b[0m\fışık"
+
+
+def test_a_guessed_encoding_is_named():
+    reading = Reading(Path("note.md"))
+    read_entries(NOTE.encode("cp1254"), reading)
+    assert "Windows-1254" in reading.warnings[0]

@@ -41,6 +41,8 @@ def separated(separator):
         ("a.csv", "Notes,,,\nExported by,Can,,\n,,,\n" + TABLE + ",,,\n\n"),
         ("a.csv", TABLE.replace("id,text,date,owner", " ID , Text ,DATE,Owner")),
         ("a.csv", TABLE.replace("\n", ",\n")),
+        ("a.csv", TABLE + "# checked\nTotal,2\n"),
+        ("a.csv", "What,,When,Who\n" + TABLE),
         ("a.csv", TABLE.replace("2026-02-03", "03/02/2026").replace("2026-03-14", "14/03/2026")),
         ("a.csv", TABLE.replace("2026-02-03", "2/3/2026").replace("2026-03-14", "3/14/2026")),
         ("a.json", json.dumps(RECORDS, indent=2)),
@@ -77,7 +79,7 @@ def test_column_mapping():
 
 
 def test_without_a_text_column_the_whole_row_is_the_text():
-    (entry,), _ = read("name,role,city\nAyşe,Designer,İzmir\n", "a.csv")
+    (entry,), _ = read("name,role,city,notes\nAyşe,Designer,İzmir,\n", "a.csv")
     assert entry.fields["text"] == "name: Ayşe\nrole: Designer\ncity: İzmir"
     assert "thread" not in entry.fields
 

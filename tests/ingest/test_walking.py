@@ -54,3 +54,13 @@ def test_a_store_and_exports_inside_the_folder_are_not_loaded(me, teammate, note
 def test_a_huge_file_is_refused_unread(me, notes):
     os.truncate(notes.write("huge.md", "x"), 10**10)
     assert "larger than 4 MB" in messages(ingest(me, notes).failed)
+
+
+def test_ignoring_a_part_that_was_once_loaded_by_name_removes_it(me, notes):
+    notes.write("a.md", "a")
+    ingest(me, notes.write("before.md", "before"))
+    ingest(me, notes)
+    ingest(me, notes.write("after/b.md", "after").parent)
+    notes.write(".memvecignore", "before.md\nafter/")
+    ingest(me, notes)
+    assert held(me) == ["a"]
