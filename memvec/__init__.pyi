@@ -1,4 +1,14 @@
+from .agent.instructions import INSTRUCTIONS as INSTRUCTIONS
+from .agent.items import Item as Item
+from .agent.items import Resumption as Resumption
+from .agent.items import SessionInfo as SessionInfo
+from .agent.items import Task as Task
+from .agent.session import Session as Session
+from .agent.toolkit import Toolkit as Toolkit
 from .caller import Caller as Caller
+from .context.results import BudgetTooSmall as BudgetTooSmall
+from .context.results import Context as Context
+from .context.tokens import estimate_tokens as estimate_tokens
 from .embedding.base import DEFAULT_MODEL as DEFAULT_MODEL
 from .embedding.base import Embedder as Embedder
 from .embedding.local import LocalEmbedder as LocalEmbedder
@@ -20,5 +30,9 @@ from .records.results import Links as Links
 from .records.results import Memory as Memory
 from .records.results import Page as Page
 from .records.results import Stats as Stats
+from .records.tokens import NewToken as NewToken
+from .records.tokens import Token as Token
+from .remote.client import RemoteCaller as RemoteCaller
+from .remote.client import connect as connect
 from .store import Store as Store
 from .store import open as open

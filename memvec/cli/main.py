@@ -6,7 +6,7 @@ from typing import Annotated
 
 import typer
 
-from memvec.cli import administration, memories
+from memvec.cli import administration, agents, context, memories, sessions
 
 
 def _show_version(wanted: bool) -> None:
@@ -31,6 +31,9 @@ def build_app() -> typer.Typer:
     memories.register(app)
     for plugin in entry_points(group="memvec.commands"):
         plugin.load()(app)
+    sessions.register(app)
+    context.register(app)
+    agents.register(app)
     administration.register(app)
     return app
 

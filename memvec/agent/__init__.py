@@ -1,0 +1,1 @@
+"""What an agent works with: sessions, the write policy and the tools."""

@@ -1,0 +1,258 @@
+"""The tools that write, each held to the policy."""
+
+from contextlib import suppress
+from datetime import datetime, timedelta
+from typing import Any
+
+from memvec.agent import answers, arguments
+from memvec.agent.answers import Answer
+from memvec.agent.items import type_of
+from memvec.agent.log import SessionLog
+from memvec.agent.plan import find_task, is_evidence, require_evidence
+from memvec.agent.policy import WritePolicy, sounds_like_a_guess, sounds_temporary
+from memvec.agent.session import Session
+from memvec.errors import InvalidInput, NotFound
+from memvec.records.results import Memory
+
+_SIMILAR = 5
+_GIVE_RETENTION = "give both purpose and keep_days"
+_SETTLE = (
+    "If this outdates or repeats one of the similar memories, call update_memory with that one's "
+    "id and replaced_by={id}. If they all still hold, do nothing."
+)
+
+
+class Writer:
+    def __init__(self, session: Session, policy: WritePolicy) -> None:
+        self._session = session
+        self._me = session.caller
+        self._policy = policy
+
+    def remember(self, call: arguments.Remember) -> Answer:
+        replaced = self._replaced(call.replaces)
+        scope = self._policy.scope(call.scope or (replaced.scope if replaced else None))
+        text, kind = self._statement(call), "reference" if call.owned_by else call.kind
+        self._policy.check_text(
+            *(text, call.reason, call.description, call.key, call.evidence, call.purpose),
+            personal=call.personal,
+            has_purpose_and_retention=bool(call.purpose and call.keep_days),
+            remedy=_GIVE_RETENTION,
+        )
+        self._policy.check_reason(kind or (replaced.kind if replaced else None), call.reason)
+        fields: dict[str, Any] = {"kind": kind, "reason": call.reason, "purpose": call.purpose}
+        fields["description"] = call.description
+        keep_until = self._in_days(call.keep_days)
+        is_guess = not call.verified or self._is_unchecked_guess(text, call.evidence)
+        if is_guess or call.temporary or sounds_temporary(text):
+            later: dict[str, Any] = {"scope": scope, "key": call.key, "replaces": call.replaces}
+            later |= {"source": call.owned_by, "keep_until": keep_until and keep_until.isoformat()}
+            return self._hold_in_session(text, is_guess, fields, later)
+        memory = self._me.remember(
+            text,
+            scope=scope,
+            key=call.key,
+            replaces=call.replaces,
+            source=call.owned_by,
+            expires_at=keep_until,
+            metadata={"evidence": call.evidence} if call.evidence else None,
+            **fields,
+        )
+        return self._stored(memory, "stored as a pointer" if call.owned_by else "stored")
+
+    def decide(self, call: arguments.Decide) -> Answer:
+        replaced = self._replaced(call.replaces, may_be_in_session=True)
+        temporary = replaced.layer == "session" if replaced else call.temporary
+        wanted = call.scope or (replaced.scope if replaced else None)
+        scope = None if temporary else self._policy.scope(wanted)
+        self._policy.check_text(call.text, call.reason)
+        item = self._session.decide(
+            call.text, call.reason, persistent=not temporary, scope=scope, replaces=call.replaces
+        )
+        return self._stored(self._me.get(item.id), "stored")
+
+    def task(self, call: arguments.Task) -> Answer:
+        self._policy.check_text(call.title, call.note, call.evidence)
+        session = self._session
+        try:
+            task_id = find_task(session.log, call.title).id
+        except NotFound:
+            # Checked first, so that a refused call leaves no draft behind.
+            if call.status == "done":
+                require_evidence(session.log, call.evidence)
+            opened = session.open_task(call.title, note=call.note)
+            if call.status is None:
+                return answers.task(opened)
+            task_id = opened.id
+        evidence = call.evidence if call.status == "done" else None
+        note = call.note or (None if evidence else call.evidence)
+        status = call.status
+        if status is None and note is None:
+            return answers.task(next(each for each in session.tasks() if each.id == task_id))
+        return answers.task(
+            session.update_task(task_id, status=status, note=note, evidence=evidence)
+        )
+
+    def forget(self, call: arguments.Forget) -> Answer:
+        memory = self._me.get(call.id)
+        self._policy.check_target(memory, rewording=False)
+        if memory.layer == "session":
+            log = SessionLog(self._me, memory.thread or "")
+            log.forget(log.get(memory.id).id)
+        else:
+            self._me.forget(memory.id)
+        return {"result": "erased", "id": memory.id}
+
+    def update_memory(self, call: arguments.UpdateMemory) -> Answer:
+        memory = self._me.get(call.id)
+        self._policy.check_target(memory, rewording=not call.replaced_by)
+        if call.replaced_by:
+            return self._retire(memory, call)
+        purpose = call.purpose or memory.purpose
+        ends = memory.metadata.get("keep_until") if memory.layer == "session" else memory.expires_at
+        self._policy.check_text(
+            *(call.text, call.reason, call.evidence, call.purpose),
+            has_purpose_and_retention=bool(purpose and (call.keep_days or ends)),
+            remedy=_GIVE_RETENTION,
+        )
+        if call.evidence:
+            require_evidence(self._session.log, call.evidence)
+        if memory.layer == "session":
+            return self._update_in_session(self._session.log.get(memory.id), call)
+        return self._update_persistent(memory, call)
+
+    def _update_persistent(self, memory: Memory, call: arguments.UpdateMemory) -> Answer:
+        changes = self._changes(memory, call)
+        if call.text and self._is_unchecked_guess(call.text, call.evidence):
+            self._policy.refuse(
+                "unverified",
+                "a guess cannot replace a stored fact; check it and give the evidence, "
+                "or remember it with verified=false",
+            )
+        if call.evidence:
+            # A fact that has just been checked holds as of now, which ends its being due.
+            changes |= {"verified": True, "at": max(self._me.now(), memory.at)}
+            changes["metadata"] = {**memory.metadata, "evidence": call.evidence}
+        if call.keep_days:
+            changes["expires_at"] = self._in_days(call.keep_days)
+        if not changes:
+            raise InvalidInput("nothing to change; give text, evidence or replaced_by")
+        return self._stored(self._me.update(memory.id, **changes), "updated")
+
+    def _update_in_session(self, memory: Memory, call: arguments.UpdateMemory) -> Answer:
+        session, item_type = self._session, type_of(memory)
+        changes = self._changes(memory, call)
+        if item_type == "task" or (changes and item_type not in ("note", "decision", "correction")):
+            raise InvalidInput(f"{memory.id} is a {item_type}, which update_memory cannot change")
+        if keep_until := self._in_days(call.keep_days):
+            changes["metadata"] = {**memory.metadata, "keep_until": keep_until.isoformat()}
+            changes["expires_at"] = min(keep_until, memory.expires_at or keep_until)
+        if call.text and self._is_unchecked_guess(call.text, call.evidence):
+            changes["verified"] = False
+        if changes:
+            memory = session.log.update(memory.id, **changes)
+        was_a_lasting_guess = not memory.verified and not memory.metadata.get("temporary")
+        if call.evidence:
+            session.verify(memory.id, evidence=call.evidence)
+        if call.persist or (call.evidence and was_a_lasting_guess):
+            return self._promote(self._me.get(memory.id))
+        if not changes and not call.evidence:
+            raise InvalidInput("nothing to change; give text, evidence or persist")
+        return self._stored(self._me.get(memory.id), "updated")
+
+    def _promote(self, memory: Memory) -> Answer:
+        """A turn or tool result has not been through the policy yet, so everything goes now."""
+        later = memory.metadata
+        self._policy.check_text(
+            *(memory.text, memory.reason, memory.description),
+            has_purpose_and_retention=bool(memory.purpose and later.get("keep_until")),
+            remedy="store just the fact with remember, giving a purpose and keep_days",
+        )
+        self._policy.check_reason(memory.kind, memory.reason)
+        fields: dict[str, Any] = {"scope": self._policy.scope(later.get("scope"))}
+        with suppress(NotFound):
+            if replaced := self._replaced(later.get("replaces")):
+                fields["replaces"] = replaced.id
+        return self._stored(self._session.promote(memory.id, **fields), "stored")
+
+    def _retire(self, memory: Memory, call: arguments.UpdateMemory) -> Answer:
+        if call.text:
+            raise InvalidInput("give text or replaced_by, not both")
+        successor = self._me.get(call.replaced_by or "")
+        if memory.layer == "session":
+            self._session.log.get(memory.id)
+        # Its readers would be left with neither the old fact nor the new one.
+        elif successor.layer == "session" or not _reaches_all_readers(successor, memory):
+            self._policy.refuse(
+                "narrower_successor",
+                f"{successor.id} does not reach everyone who reads {memory.id}, or will not last; "
+                f"update the text of {memory.id} instead",
+            )
+        self._me.supersede(memory.id, by=successor.id)
+        return {"result": "retired", "id": memory.id, "replaced_by": successor.id}
+
+    def _changes(self, memory: Memory, call: arguments.UpdateMemory) -> dict[str, Any]:
+        given = {"text": call.text, "reason": call.reason, "purpose": call.purpose}
+        changes: dict[str, Any] = {name: value for name, value in given.items() if value}
+        if call.text and call.text != memory.text:
+            self._policy.check_reason(memory.kind, call.reason or memory.reason)
+            # The old line would keep the old fact in the index.
+            changes["description"] = None
+        return changes
+
+    def _statement(self, call: arguments.Remember) -> str:
+        if not call.owned_by:
+            return call.text
+        if not call.description:
+            self._policy.refuse(
+                "not_a_pointer",
+                "a fact that another system owns is stored as a pointer; give a description of "
+                "what to look up there, without its current value",
+            )
+        return f"{call.description.rstrip('.')}: look it up in {call.owned_by}"
+
+    def _replaced(self, memory_id: str | None, *, may_be_in_session: bool = False) -> Memory | None:
+        if memory_id is None:
+            return None
+        memory = self._me.get(memory_id)
+        self._policy.check_target(memory, rewording=True)
+        if memory.layer == "session" and not (may_be_in_session and type_of(memory) == "decision"):
+            raise InvalidInput(f"replaces: {memory.id} is in a session; use update_memory on it")
+        return memory
+
+    def _hold_in_session(
+        self, text: str, is_guess: bool, fields: dict[str, Any], later: dict[str, Any]
+    ) -> Answer:
+        """`later` is what the write asked for, which applies once it is promoted."""
+        log = self._session.log
+        metadata = {name: value for name, value in later.items() if value}
+        metadata["temporary"] = not is_guess
+        # A note that matters only now has been checked no more than a guess has.
+        note = log.add_once("note", text, verified=False, metadata=metadata, **fields)
+        step = "evidence once you have checked it" if is_guess else "evidence and persist=true"
+        answer = self._stored(note, "kept in this session only, unverified")
+        return answer | {"next": f"To make it last, call update_memory with this id and {step}."}
+
+    def _stored(self, memory: Memory, result: str) -> Answer:
+        now = self._me.now()
+        answer = {"result": result, **answers.brief(memory, now)}
+        versions = self._me.history(memory.id)
+        if earlier := next((v for v in reversed(versions) if v.text != memory.text), None):
+            answer["replaced"] = answers.brief(earlier, now)["text"]
+        if similar := self._me.conflicts(memory.id)[:_SIMILAR]:
+            answer["similar"] = [answers.brief(each, now) for each in similar]
+            answer["next"] = _SETTLE.format(id=memory.id)
+        return answer
+
+    def _in_days(self, days: int | None) -> datetime | None:
+        return self._me.now() + timedelta(days=days) if days else None
+
+    @staticmethod
+    def _is_unchecked_guess(text: str, evidence: str | None) -> bool:
+        return sounds_like_a_guess(text) and not is_evidence(evidence)
+
+
+def _reaches_all_readers(successor: Memory, old: Memory) -> bool:
+    if (successor.scope, successor.readers) == (old.scope, old.readers):
+        return True
+    is_private = old.scope == "user" and not old.readers
+    return is_private or (successor.scope == "org" and successor.readers is None)

@@ -1,0 +1,1 @@
+"""From memories and a session to a prompt that fits a budget."""

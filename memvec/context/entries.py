@@ -1,0 +1,118 @@
+"""How each kind of thing is worded in a prompt. One entry is one line, or one tag."""
+
+from dataclasses import dataclass, replace
+from datetime import datetime
+from typing import Literal, Self
+
+from memvec.agent.items import Role, Task, in_order, page_count, role_of, type_of
+from memvec.context.quoting import label, one_line, quoted
+from memvec.context.results import Section
+from memvec.ranking.ageing import due_for_review
+from memvec.records.results import Hit, Memory
+
+
+@dataclass(frozen=True)
+class Entry:
+    section: Section
+    id: str
+    head: str
+    body: str
+    """Stored text, which is quoted when the line is written. The head and tail are already."""
+    tail: str = ""
+    said: tuple[datetime, float] | None = None
+    """The place of a turn or observation in the conversation."""
+    role: Role | None = None
+    form: Literal["whole", "passage", "offloaded", "cut"] = "whole"
+
+    @property
+    def line(self) -> str:
+        return self.head + quoted(self.body) + self.tail
+
+    @property
+    def is_observation(self) -> bool:
+        return self.said is not None and self.role is None
+
+    def cut_to(self, start: str) -> Self:
+        return replace(self, body=f"{start}… [cut; read {self.id} for the rest]", form="cut")
+
+
+def _day(memory: Memory) -> str:
+    return memory.at.date().isoformat()
+
+
+def marks_of(memory: Memory, now: datetime, outdated_by: str | None = None) -> list[str]:
+    marks = {
+        f"outdated by {outdated_by}": outdated_by is not None,
+        "unverified": not memory.verified,
+        "verify before acting": due_for_review(memory, now),
+    }
+    return [mark for mark, applies in marks.items() if applies]
+
+
+def _in_brackets(marks: list[str]) -> str:
+    return f" [{'; '.join(marks)}]" if marks else ""
+
+
+def _with_reason(memory: Memory, text: str) -> str:
+    return f"{text}\nWhy: {memory.reason}" if memory.reason else text
+
+
+def recalled(hit: Hit, now: datetime) -> Entry:
+    memory = hit.memory
+    attributes = {
+        "id": memory.id,
+        "date": _day(memory),
+        "scope": memory.scope,
+        "kind": memory.kind,
+        "name": memory.name,
+        "speaker": memory.speaker,
+        "source": None if (memory.source or "").startswith("memvec:") else memory.source,
+        "excerpt": "yes" if hit.text.strip() != memory.text.strip() else None,
+        "marks": "; ".join(marks_of(memory, now, hit.outdated_by)),
+    }
+    tag = " ".join(f'{name}="{label(value)}"' for name, value in attributes.items() if value)
+    body = _with_reason(memory, hit.text)
+    return Entry("memories", memory.id, f"<memory {tag}>", body, "</memory>")
+
+
+def gist(memory: Memory) -> str:
+    about = memory.description or memory.text
+    return one_line(f"{memory.name}: {about[:1000]}" if memory.name else about)
+
+
+def index_line(memory: Memory, now: datetime) -> Entry:
+    about = " ".join(filter(None, [memory.id, _day(memory), label(memory.scope), memory.kind]))
+    head = f"- {about}{_in_brackets(marks_of(memory, now))}: "
+    return Entry("index", memory.id, head, gist(memory))
+
+
+def statement(section: Section, memory: Memory, now: datetime) -> Entry:
+    """A decision, correction or note."""
+    scope = "session" if memory.layer == "session" else label(memory.scope)
+    head = f"- {memory.id} {_day(memory)} {scope}{_in_brackets(marks_of(memory, now))}: "
+    return Entry(section, memory.id, head, _with_reason(memory, memory.text))
+
+
+def task(item: Task) -> Entry:
+    detail = item.evidence if item.status == "done" else item.note
+    body = f"{item.title}\n{one_line(detail, 400)}" if detail else item.title
+    return Entry("plan", item.id, f"- [{item.status}] ", body)
+
+
+def step(section: Section, memory: Memory, passage: str | None = None) -> Entry:
+    """A turn or observation, or a passage of one."""
+    is_turn = type_of(memory) == "turn"
+    role = role_of(memory) if is_turn else None
+    who = label(memory.speaker or role or "tool")
+    head = f"- {who}: " if is_turn else f"- tool {who}: "
+    entry = Entry(section, memory.id, head, memory.text, said=in_order(memory), role=role)
+    if passage is None or passage.strip() == memory.text.strip():
+        return entry
+    return replace(entry, body=passage, tail=f" [from {memory.id}]", form="passage")
+
+
+def offloaded(memory: Memory) -> Entry:
+    size = f"{len(memory.text):,} characters, pages 1-{page_count(memory.text)}"
+    tail = f" [offloaded as {memory.id}: {size}]"
+    whole = step("recent_turns", memory)
+    return replace(whole, body=one_line(memory.text), tail=tail, form="offloaded")

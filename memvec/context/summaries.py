@@ -1,0 +1,107 @@
+"""A session's rolling summary. Each turn is folded into it once, and the turn itself stays."""
+
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
+from dataclasses import replace
+from datetime import datetime
+from functools import cache
+from itertools import islice, takewhile
+from typing import Any
+
+from memvec.agent.items import in_order, type_of
+from memvec.agent.log import SessionLog
+from memvec.context import entries
+from memvec.context.entries import Entry
+from memvec.context.extractive import Quote, most_telling, sentences
+from memvec.context.options import Summariser
+from memvec.errors import InvalidInput, NotFound
+from memvec.records.results import Memory
+
+# A fold is a write and perhaps a call to a model, so turns wait until there are this many.
+_FOLD_TURNS = 8
+_QUOTES = 100
+_CHARS_PER_CALL = 24_000
+_CHARS_OF_AN_OBSERVATION = 400
+
+
+class Summary:
+    """Of the turns before the window: extractive, or written by the caller's function."""
+
+    def __init__(self, log: SessionLog, write: Summariser | None) -> None:
+        self._log = log
+        self._write = write
+        self._key = "summary/written" if write else "summary/extractive"
+        self._stored = log.keyed(self._key)
+
+    def catch_up(self, window: int) -> int:
+        """Fold in what has left the window. Returns how many turns are still waiting."""
+        older = islice(self._log.steps(window + _FOLD_TURNS * 2), window, None)
+        pending = list(takewhile(self._is_new, older))[::-1]
+        if not pending or (self._stored and len(pending) < _FOLD_TURNS):
+            return len(pending)
+        if self._write is None:
+            self._fold_quotes(pending)
+        else:
+            for batch in _batches(pending):
+                self._fold_text(self._write, batch)
+        return 0
+
+    def entries(self) -> Iterator[Entry]:
+        """The most telling first."""
+        if self._stored and self._write:
+            yield Entry("summary", self._stored.id, "| ", self._stored.text)
+        for quote in self._quotes():
+            entry = entries.step("summary", quote.memory, quote.text)
+            # The offset keeps two sentences of one turn in order.
+            at, position = in_order(quote.memory)
+            yield replace(entry, tail="", said=(at, position + quote.start / 1e7))
+
+    def _is_new(self, turn: Memory) -> bool:
+        if self._stored is None:
+            return True
+        at, position = self._stored.metadata["through"]
+        return in_order(turn) > (datetime.fromisoformat(at), position)
+
+    def _quotes(self) -> Iterator[Quote]:
+        """Only their places are stored, so a forgotten turn leaves the summary too."""
+        get = cache(self._log.caller.get)
+        for turn_id, start, end in self._stored.metadata.get("quotes", ()) if self._stored else ():
+            with suppress(NotFound):
+                yield Quote(get(turn_id), start, end)
+
+    def _fold_quotes(self, turns: list[Memory]) -> None:
+        fresh = [quote for turn in turns for quote in sentences(turn, _worth_reading(turn))]
+        chosen = most_telling([*self._quotes(), *fresh], _QUOTES)
+        places = [[quote.memory.id, quote.start, quote.end] for quote in chosen]
+        self._save("Extractive summary", turns[-1], quotes=places)
+
+    def _fold_text(self, write: Summariser, turns: Sequence[Memory]) -> None:
+        lines = [f"Summary so far: {self._stored.text}\n"] if self._stored else []
+        for turn in turns:
+            entry = entries.step("summary", turn, turn.text[: _worth_reading(turn)])
+            lines.append(f"{turn.at.date()} {entry.line.removeprefix('- ')}")
+        text = write("\n".join(lines))
+        if not isinstance(text, str) or not text.strip():
+            raise InvalidInput("summarise: the function must return the summary as text")
+        self._save(text, turns[-1])
+
+    def _save(self, text: str, last: Memory, **more: Any) -> None:
+        metadata = {"through": [last.at.isoformat(), last.position or 0], **more}
+        self._stored = self._log.add("summary", text, key=self._key, metadata=metadata)
+
+
+def _worth_reading(turn: Memory) -> int:
+    return _CHARS_PER_CALL if type_of(turn) == "turn" else _CHARS_OF_AN_OBSERVATION
+
+
+def _batches(turns: list[Memory]) -> Iterator[list[Memory]]:
+    batch: list[Memory] = []
+    size = 0
+    for turn in turns:
+        length = min(len(turn.text), _worth_reading(turn))
+        if batch and size + length > _CHARS_PER_CALL:
+            yield batch
+            batch, size = [], 0
+        batch.append(turn)
+        size += length
+    yield batch
