@@ -6,12 +6,12 @@ import os
 import sys
 import threading
 import weakref
-from pathlib import Path
 
+from memvec.backends import KeeperFactory, NoIndexes
 from memvec.embedding.base import Embedder
 from memvec.errors import StoreError
 from memvec.index.cache import PartitionCache
-from memvec.index.chroma import ChromaSearch
+from memvec.index.chroma import ChromaSearch, Keeper
 from memvec.index.exact import ExactSearch, VectorSearch
 from memvec.index.keeper import IndexKeeper
 from memvec.index.searcher import Searcher
@@ -23,13 +23,14 @@ from memvec.records.times import Clock, to_micros
 log = logging.getLogger("memvec")
 
 PURGE_SECONDS = 60
+_LARGER_THAN_ANY_PARTITION = 2**31 - 1
 
 
 class Engine:
     def __init__(
         self,
         database: Database,
-        index_folder: Path,
+        keeper: KeeperFactory | None,
         embedder: Embedder,
         clock: Clock,
         *,
@@ -39,11 +40,11 @@ class Engine:
         self.database = database
         self.embedder = embedder
         self.clock = clock
-        self.ann_threshold = ann_threshold
-        self.cache = PartitionCache(cache_bytes, vectors_below=ann_threshold)
-        self.keeper = IndexKeeper(database, index_folder, self.cache.release_vectors)
+        self.ann_threshold = ann_threshold if keeper else _LARGER_THAN_ANY_PARTITION
+        self.cache = PartitionCache(cache_bytes, vectors_below=self.ann_threshold)
+        self.keeper: Keeper = keeper(self.cache.release_vectors) if keeper else NoIndexes()
         self.search: VectorSearch = (
-            ExactSearch() if database.read_only else ChromaSearch(self.keeper, ann_threshold)
+            ExactSearch() if database.read_only else ChromaSearch(self.keeper, self.ann_threshold)
         )
         self._purged_at: int | None = None
         self._closing = threading.Event()
@@ -91,7 +92,7 @@ class Engine:
         self.database.after_fork()
         self.cache.reset_locks()
         self._closing = threading.Event()
-        if "chromadb" in sys.modules:
+        if "chromadb" in sys.modules or not isinstance(self.keeper, IndexKeeper):
             self.keeper.disable()
 
 

@@ -1,23 +1,27 @@
 """Opening a store, and the calls that belong to whoever can open it."""
 
 import os
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
+from contextlib import closing
 from pathlib import Path
 from typing import Self
 
 from platformdirs import user_data_path
 
+from memvec.backends import choose_keeper, open_ledger
 from memvec.caller import Caller
 from memvec.embedding.base import Embedder
 from memvec.engine import Engine
 from memvec.index.health import size_of
 from memvec.index.model_choice import choose_embedder
 from memvec.index.reindexing import Progress, reindex
-from memvec.ledger import partitions
+from memvec.ledger import moving, partitions
 from memvec.ledger.chunks import read_model
-from memvec.ledger.sqlite import SqliteDatabase
+from memvec.ledger.postgres import PostgresDatabase
+from memvec.ledger.tokens import Tokens
 from memvec.ledger.user_erasure import erase_user
 from memvec.operations import LocalOperations
+from memvec.read_only import ReadOnlyOperations
 from memvec.records.access import DEFAULT_ORG, Identity
 from memvec.records.requests import Location, StoreOptions
 from memvec.records.results import Erasure
@@ -27,9 +31,11 @@ from memvec.records.times import Clock, system_clock
 class Store:
     """An open store. Threads may share it, and several processes may open one folder."""
 
-    def __init__(self, engine: Engine, path: Path) -> None:
+    def __init__(self, engine: Engine, path: Path | str) -> None:
         self._engine = engine
         self.path = path
+        """The folder, or the database's URL without its password."""
+        self.tokens = Tokens(engine.database, engine.clock)
 
     def __enter__(self) -> Self:
         return self
@@ -42,14 +48,21 @@ class Store:
         return self._engine.embedder
 
     def as_user(
-        self, user: str, teams: Iterable[str] = (), *, org: str = DEFAULT_ORG, admin: bool = False
+        self,
+        user: str,
+        teams: Iterable[str] = (),
+        *,
+        org: str = DEFAULT_ORG,
+        admin: bool = False,
+        read_only: bool = False,
     ) -> Caller:
         """Act as a user. The store takes your word for who that is."""
         identity = Identity.check({"user": user, "teams": teams, "org": org, "admin": admin})
-        return Caller(identity, LocalOperations(self._engine, identity))
+        operations = ReadOnlyOperations if read_only else LocalOperations
+        return Caller(identity, operations(self._engine, identity))
 
     def erase_user(self, user: str, *, org: str = DEFAULT_ORG, shared: bool = False) -> Erasure:
-        """Erase a user's own memories, sessions and reader entries, down to the bytes on disk.
+        """Erase a user's own memories, sessions, tokens and reader entries.
 
         What they wrote for a team or the org stays without their name, unless `shared`.
         """
@@ -97,9 +110,30 @@ class Store:
             ]
         return sum(map(engine.keeper.build, large))
 
+    def check(self) -> bool:
+        """Raise `StoreError` unless the ledger answers. False if its Chroma server does not."""
+        with self._engine.database.read() as connection:
+            read_model(connection)
+        return getattr(self._engine.keeper, "reachable", True)
+
     def backup(self, path: str | os.PathLike[str]) -> None:
         """Copy the store, as of one instant, into a new folder that opens as a store."""
         self._engine.database.backup(Location.check({"path": path}).folder())
+
+    def copy_to(
+        self, path: str | os.PathLike[str], *, progress: Progress | None = None
+    ) -> dict[str, int]:
+        """Copy the store, as of one instant, into an empty one, such as a PostgreSQL database.
+
+        Ids, history, tokens and vectors come along; nothing is embedded again. It is all or
+        nothing, and returns the number of rows in each table.
+        """
+        target, _ = open_ledger(path, read_only=False)
+        with closing(target):
+            counts = moving.copy(self._engine.database, target, progress)
+            if isinstance(target, PostgresDatabase):
+                target.analyze()
+        return counts
 
     def close(self) -> None:
         self._engine.close()
@@ -118,23 +152,37 @@ def open(
     cache_bytes: int = 2_000_000_000,
     clock: Clock = system_clock,
     read_only: bool = False,
+    chroma_url: str | None = None,
+    chroma_tenant: str | None = None,
+    chroma_database: str | None = None,
+    chroma_headers: Mapping[str, str] | None = None,
 ) -> Store:
-    """Open the store in a folder, creating it if need be. No model is loaded until one is needed.
+    """Open the store in a folder or at a postgresql:// URL, creating it if need be.
 
+    No model is loaded until one is needed.
     `model` names a sentence-transformers model and `embedder` is one of your own. With neither,
     a store uses the model that it was built with. A partition of `ann_threshold` chunks or more
-    is searched through Chroma.
+    is searched through Chroma: the server at `chroma_url`, or else one embedded in the folder.
+    PostgreSQL with no `chroma_url` searches everything exactly.
     """
     options = {"ann_threshold": ann_threshold, "cache_bytes": cache_bytes, "read_only": read_only}
     StoreOptions.check({**options, "clock": clock, "model": model})
-    folder = Location.check({"path": default_path() if path is None else path}).folder()
-    database = SqliteDatabase.open(folder, read_only=read_only)
+    chroma = {
+        "chroma_url": chroma_url,
+        "chroma_tenant": chroma_tenant,
+        "chroma_database": chroma_database,
+        "chroma_headers": chroma_headers,
+    }
+    chroma = {name: value for name, value in chroma.items() if value is not None}
+    database, location = open_ledger(default_path() if path is None else path, read_only=read_only)
+    if clock is system_clock and isinstance(database, PostgresDatabase):
+        clock = database.clock
     try:
         with database.read() as connection:
             chosen = choose_embedder(model, embedder, read_model(connection))
         engine = Engine(
             database,
-            folder / "index",
+            choose_keeper(database, location, chroma),
             chosen,
             clock,
             ann_threshold=ann_threshold,
@@ -143,4 +191,4 @@ def open(
     except BaseException:
         database.close()
         raise
-    return Store(engine, folder)
+    return Store(engine, location)

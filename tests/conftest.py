@@ -15,6 +15,8 @@ settings.register_profile(
 )
 settings.load_profile("seeded")
 
+_SERVERS_REQUIRED = bool(os.environ.get("MEMVEC_REQUIRE_SERVERS"))
+
 
 @pytest.fixture(autouse=True)
 def isolated_environment(monkeypatch, tmp_path):
@@ -44,3 +46,34 @@ def store(tmp_path, embedder, clock):
 @pytest.fixture
 def me(store):
     return store.as_user("ayse", teams=["billing"], org="acme")
+
+
+@pytest.fixture(scope="session")
+def require():
+    """Skips a test for want of a program, or fails it where MEMVEC_REQUIRE_SERVERS is set."""
+
+    def require(found, package):
+        if not found:
+            (pytest.fail if _SERVERS_REQUIRED else pytest.skip)(f"needs {package} installed")
+        return found
+
+    return require
+
+
+@pytest.fixture(scope="session")
+def postgres(require):
+    from tests.server.parts import Postgres, postgres_programs
+
+    require(postgres_programs(), "PostgreSQL (Debian: apt-get install postgresql)")
+    server = Postgres()
+    yield server
+    server.remove()
+
+
+@pytest.fixture(scope="session")
+def chroma(tmp_path_factory):
+    from tests.server.parts import Chroma
+
+    server = Chroma(tmp_path_factory.mktemp("chroma"))
+    yield server
+    server.kill()

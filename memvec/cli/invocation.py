@@ -3,8 +3,9 @@
 import functools
 import getpass
 import inspect
+import json
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Annotated, Any, Concatenate, ParamSpec
 
 import typer
@@ -12,6 +13,7 @@ import typer
 import memvec
 from memvec.cli import output
 from memvec.errors import InvalidInput, MemvecError
+from memvec.locations import is_server
 
 if TYPE_CHECKING:
     from rich.console import RenderableType
@@ -19,12 +21,13 @@ if TYPE_CHECKING:
 _Parameters = ParamSpec("_Parameters")
 
 
-def _option(name: str, description: str, metavar: str | None = None) -> Any:
+def _option(name: str, description: str, metavar: str | None = None, hidden: bool = False) -> Any:
     return typer.Option(
         f"--{name}",
-        envvar=f"MEMVEC_{name.upper()}",
+        envvar=f"MEMVEC_{name.upper().replace('-', '_')}",
         help=description,
         metavar=metavar,
+        hidden=hidden,
         show_default=False,
         rich_help_panel="Store and caller",
     )
@@ -33,8 +36,16 @@ def _option(name: str, description: str, metavar: str | None = None) -> Any:
 @dataclass
 class Invocation:
     location: Annotated[
-        str | None, _option("store", "The store. Default: your data folder.", "FOLDER")
+        str | None,
+        _option(
+            "store",
+            "A folder, a postgresql:// URL or a server's URL. Default: your data folder.",
+            "PLACE",
+        ),
     ] = None
+    token: Annotated[
+        str | None, _option("token", "For a server, where it alone says who is asking.", "TOKEN")
+    ] = field(default=None, repr=False)
     user: Annotated[str | None, _option("user", "Who is asking. Default: your login.", "ID")] = None
     teams: Annotated[
         list[str] | None, _option("team", "A team of theirs; repeat for more.", "NAME")
@@ -45,10 +56,27 @@ class Invocation:
         str | None, _option("model", "The embedding model. Default: the store's own.", "NAME")
     ] = None
     json: Annotated[bool, _option("json", "Print JSON.")] = False
+    chroma_url: Annotated[
+        str | None, _option("chroma-url", "A Chroma server for large partitions.", "URL")
+    ] = None
+    chroma_tenant: Annotated[str | None, _option("chroma-tenant", "", hidden=True)] = None
+    chroma_database: Annotated[str | None, _option("chroma-database", "", hidden=True)] = None
+    chroma_headers: Annotated[str | None, _option("chroma-headers", "", hidden=True)] = field(
+        default=None, repr=False
+    )
+
+    @property
+    def remote(self) -> bool:
+        """Whether the store is behind a server. Then there is a `me`, and no `store`."""
+        return is_server(self.location)
 
     def open(self, **options: Any) -> "memvec.Store":
         """Open the store with further `memvec.open` options. The caller closes it."""
-        return memvec.open(self.location, **{"model": self.model, **options})
+        if self.remote:
+            raise InvalidInput(
+                "this command needs the store itself; give --store its folder or postgresql:// URL"
+            )
+        return memvec.open(self.location, **{"model": self.model, **self._chroma(), **options})
 
     def caller_on(self, store: "memvec.Store") -> "memvec.Caller":
         return store.as_user(self._user(), self.teams or (), org=self.org, admin=self.admin)
@@ -60,7 +88,18 @@ class Invocation:
 
     @functools.cached_property
     def me(self) -> "memvec.Caller":
+        if self.remote:
+            return self._connection
+        if self.token is not None:
+            # Going on would write to a local store what was meant for the team's.
+            raise InvalidInput("a token is for a server; give its URL as --store or MEMVEC_STORE")
         return self.caller_on(self.store)
+
+    def about(self) -> list[tuple[str, object]]:
+        """Where the memories are, for people to read. It holds no password."""
+        if self.remote:
+            return [("server", self._connection.url), ("user", self.me.identity.user)]
+        return [("store", self.store.path), ("model", self.store.embedder.name)]
 
     def emit(self, data: object, *for_people: "RenderableType") -> None:
         """Print `data` as JSON or the renderables, whichever was asked for."""
@@ -70,8 +109,41 @@ class Invocation:
             output.show(*for_people)
 
     def close(self) -> None:
-        if "store" in vars(self):
-            self.store.close()
+        for name in ("store", "_connection"):
+            if name in vars(self):
+                getattr(self, name).close()
+
+    @functools.cached_property
+    def _connection(self) -> "memvec.RemoteCaller":
+        if self.token is None:
+            raise InvalidInput("a server takes a token; set MEMVEC_TOKEN or pass --token")
+        caller = memvec.connect(str(self.location), token=self.token)
+        held = caller.identity
+        claims = {
+            "--user": self.user in (None, held.user),
+            "--team": set(self.teams or ()) <= set(held.teams),
+            "--org": self.org in ("default", held.org),
+            "--admin": held.admin or not self.admin,
+        }
+        if untrue := [option for option, holds in claims.items() if not holds]:
+            caller.close()
+            raise InvalidInput(
+                f"{untrue[0]} does not match the token, which stands for {held.user!r} in org "
+                f"{held.org!r}; leave it out, or use another token"
+            )
+        return caller
+
+    def _chroma(self) -> dict[str, Any]:
+        try:
+            headers = None if self.chroma_headers is None else json.loads(self.chroma_headers)
+        except ValueError:
+            raise InvalidInput('--chroma-headers: give JSON, as in {"X-Name": "value"}') from None
+        return {
+            "chroma_url": self.chroma_url,
+            "chroma_tenant": self.chroma_tenant,
+            "chroma_database": self.chroma_database,
+            "chroma_headers": headers,
+        }
 
     def _user(self) -> str:
         try:

@@ -13,6 +13,8 @@ from memvec.ledger.database import write_setting
 def _create_tables(connection: Connection) -> None:
     schema.metadata.create_all(connection)
     write_setting(connection, "cursor_secret", secrets.token_hex(32))
+    # Tells this store's collections from others' on a shared Chroma server.
+    write_setting(connection, "store_id", secrets.token_hex(8))
 
 
 STEPS: list[tuple[str, Callable[[Connection], None]]] = [("create tables", _create_tables)]

@@ -13,6 +13,7 @@ from sqlalchemy import (
     Integer,
     LargeBinary,
     MetaData,
+    PrimaryKeyConstraint,
     Table,
     Text,
 )
@@ -43,12 +44,14 @@ partitions = Table(
     metadata,
     Column("id", Id, primary_key=True, autoincrement=False),
     Column("digest", Text, nullable=False, unique=True),
-    Column("org", Text, nullable=False, index=True),
+    Column("org", Text, nullable=False),
     Column("audience", Text, nullable=False),
     # Rises with every change, so one comparison tells whether a cached copy is current.
     Column("counter", BigInteger, nullable=False),
     # Rises when a row leaves for good; a vector index of an older generation is discarded.
     Column("generation", BigInteger, nullable=False),
+    # PostgreSQL's B-trees refuse an entry as long as a name may be.
+    Index("partitions_by_org", "org", postgresql_using="hash"),
 )
 
 grants = Table(
@@ -167,8 +170,27 @@ audit = Table(
 bookmarks = Table(
     "bookmarks",
     metadata,
-    Column("owner", Text, primary_key=True),
-    Column("namespace", Text, primary_key=True),
-    Column("name", Text, primary_key=True),
+    Column("owner", Text, nullable=False),
+    Column("namespace", Text, nullable=False),
+    Column("name", Text, nullable=False),
     Column("value", Text, nullable=False),
+    PrimaryKeyConstraint("owner", "namespace", "name").ddl_if(dialect="sqlite"),
+    Index("bookmarks_by_owner", "owner").ddl_if(dialect="postgresql"),
+    Index("bookmarks_by_name", "name", postgresql_using="hash").ddl_if(dialect="postgresql"),
+)
+
+tokens = Table(
+    "tokens",
+    metadata,
+    Column("id", Text, primary_key=True),
+    # Of the secret, which is stored nowhere.
+    Column("digest", Text, nullable=False, unique=True),
+    Column("org", Text, nullable=False),
+    Column("user", Text, nullable=False),
+    Column("teams", Text, nullable=False),
+    Column("admin", Boolean, nullable=False),
+    Column("access", Text, nullable=False),
+    Column("label", Text),
+    Column("created_at", BigInteger, nullable=False),
+    Column("expires_at", BigInteger, nullable=False),
 )

@@ -3,25 +3,22 @@
 import json
 from collections.abc import Sequence
 
-from sqlalchemy import Connection, and_, bindparam, delete, null, or_, select, update
+from sqlalchemy import ColumnElement, Connection, and_, bindparam, delete, null, or_, select, update
 
-from memvec.ledger import audit, bookmarks, partitions, schema
+from memvec.ledger import audit, bookmarks, partitions, schema, tokens
 from memvec.ledger.database import Database, batches
 from memvec.ledger.erasure import Outcome, erase_where
 from memvec.ledger.schema import versions
 from memvec.records.access import Audience
 from memvec.records.results import Erasure
 
-_IN_ORG = versions.c.partition_id.in_(
-    select(schema.partitions.c.id).where(schema.partitions.c.org == bindparam("tenant"))
-)
 _UPDATE = update(versions).where(versions.c.id == bindparam("version"))
 
 
 def erase_user(
     database: Database, connection: Connection, org: str, user: str, *, shared: bool, now: int
 ) -> Erasure:
-    in_org = _IN_ORG.params(tenant=org)
+    in_org = _in_org(org)
     by_user = and_(in_org, or_(versions.c.author == user, versions.c.writer == user))
     remains = {
         partition.id: rest
@@ -53,18 +50,24 @@ def erase_user(
     connection.execute(update(trail).filter_by(org=org, actor=user).values(actor=None))
     audit.record(database, connection, org, None, now, [audit.Event("erase_user")])
     bookmarks.erase(connection, org, user)
+    revoked = tokens.erase(connection, org, user)
     # Names lie in ordinary rows and indexes, which only a rewrite is sure to clear.
     database.request_rewrite(connection)
-    return _counts(outcomes, reader_entries, anonymised)
+    return _counts(outcomes, reader_entries, anonymised, revoked)
+
+
+def _in_org(org: str) -> ColumnElement[bool]:
+    table = schema.partitions
+    return versions.c.partition_id.in_(select(table.c.id).where(table.c.org == org))
 
 
 def _remove_reader(connection: Connection, org: str, user: str) -> int:
     entry = f"user:{user}"
     restricted = select(versions.c.id, versions.c.memory_id, versions.c.readers).where(
-        _IN_ORG, versions.c.readers.is_not(None)
+        _in_org(org), versions.c.readers.is_not(None)
     )
     memories = set()
-    for version_id, memory_id, encoded in connection.execute(restricted, {"tenant": org}).all():
+    for version_id, memory_id, encoded in connection.execute(restricted).all():
         if entry in (readers := json.loads(encoded)):
             readers.remove(entry)
             connection.execute(_UPDATE, {"version": version_id, "readers": json.dumps(readers)})
@@ -107,7 +110,9 @@ def _rehome(connection: Connection, old: int, new: int) -> None:
         )
 
 
-def _counts(outcomes: Sequence[Outcome], reader_entries: int, anonymised: int) -> Erasure:
+def _counts(
+    outcomes: Sequence[Outcome], reader_entries: int, anonymised: int, revoked: int
+) -> Erasure:
     erased = [version for outcome in outcomes for version in outcome.versions]
     gone = {memory_id for outcome in outcomes for memory_id in outcome.memories}
     in_sessions = {version.memory_id for version in erased if version.layer == "session"}
@@ -117,4 +122,5 @@ def _counts(outcomes: Sequence[Outcome], reader_entries: int, anonymised: int) -
         versions=len(erased),
         reader_entries=reader_entries,
         anonymised=anonymised,
+        tokens=revoked,
     )

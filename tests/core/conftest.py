@@ -1,25 +1,58 @@
 """The contract that every back end keeps. Each test here opens stores through `open_store`."""
 
+from contextlib import ExitStack
+from functools import cache
+
 import pytest
 
 import memvec
 
 
+class ServedStore:
+    """A store whose callers reach it over HTTP, each with a token."""
+
+    def __init__(self, store, opened):
+        from tests.server.parts import served
+
+        self._store, self._opened = store, opened
+        self._url = opened.enter_context(served(store, requests_per_minute=10**9))
+        self._callers = {}
+
+    def __getattr__(self, name):
+        return getattr(self._store, name)
+
+    def as_user(self, user, teams=(), **options):
+        return self._opened.enter_context(
+            memvec.connect(self._url, token=self._store.tokens.create(user, teams, **options).token)
+        )
+
+
+@pytest.fixture(params=["embedded", "servers"])
+def backend(request):
+    """SQLite and embedded Chroma; PostgreSQL and a Chroma server; or `memvec.connect`."""
+    return request.param
+
+
 @pytest.fixture
-def open_store(tmp_path, embedder, clock):
+def open_store(backend, request, tmp_path, embedder, clock):
     """Opens the store called `name`. Opening one name twice stands for two processes."""
-    opened = []
+
+    @cache
+    def place_of(name):
+        if backend != "servers":
+            return {"path": tmp_path / name}
+        postgres, chroma = map(request.getfixturevalue, ["postgres", "chroma"])
+        return {"path": postgres.new_store(), **chroma.new_database()}
 
     def open_store(name="store", **options):
         defaults = (
             {"clock": clock} if "model" in options else {"clock": clock, "embedder": embedder}
         )
-        opened.append(memvec.open(tmp_path / name, **defaults | options))
-        return opened[-1]
+        store = opened.enter_context(memvec.open(**place_of(name) | defaults | options))
+        return ServedStore(store, opened) if backend == "http" else store
 
-    yield open_store
-    for each in opened:
-        each.close()
+    with ExitStack() as opened:
+        yield open_store
 
 
 @pytest.fixture

@@ -1,0 +1,151 @@
+"""Makes one partition's collection match the ledger.
+
+A collection's metadata says how far it has got, so that progress is shared by every process and
+is lost together with the vectors. Each step can be repeated, and is recorded only once it is done.
+"""
+
+import json
+import random
+from collections.abc import Callable, Sequence
+from typing import NamedTuple
+
+import numpy as np
+from sqlalchemy import Connection, select
+
+from memvec.index.chroma_server.client import BATCH, ChromaClient, Collection
+from memvec.index.loading import indexable_chunks, load_vectors
+from memvec.ledger import partitions, schema
+from memvec.ledger.chunks import decode_model
+from memvec.ledger.database import Database, batches
+from memvec.ledger.partitions import CHANGES_KEPT, Partition, decode_audience
+from memvec.ledger.schema import chunks, versions
+
+_CHUNKS_PER_STEP = 5 * BATCH
+_PROBES = 100
+_MOST_PROBES_MISSED = 0.1
+_SAME_VECTOR = 1e-4
+
+
+class Marks(NamedTuple):
+    through: int
+    """Every chunk that entered the partition up to this counter has been added."""
+    cleaned: int
+    """Every chunk that left it up to this counter has been deleted."""
+    generation: int
+    """The partition's generation at `cleaned`."""
+
+    @classmethod
+    def of(cls, collection: Collection) -> "Marks":
+        return cls(*(collection.metadata.get(name, -1) for name in cls._fields))
+
+    def can_follow(self, partition: Partition) -> bool:
+        """Whether the change log still tells what has left. After a reindex it does not."""
+        lag = partition.counter - self.cleaned
+        return self.cleaned >= 0 and (
+            self.generation == partition.generation or lag <= CHANGES_KEPT
+        )
+
+
+class Gone(Exception):
+    """The collection was dropped, since its partition is gone or it could not be mended."""
+
+
+class Mirror:
+    def __init__(
+        self, database: Database, client: ChromaClient, collection: Collection, partition_id: int
+    ) -> None:
+        self.collection = collection
+        self._database = database
+        self._client = client
+        self._partition_id = partition_id
+
+    @classmethod
+    def of(
+        cls, database: Database, client: ChromaClient, name: str, partition: Partition
+    ) -> "Mirror":
+        """The partition's collection, created empty if there is none."""
+        labels = {
+            "scope": partition.audience.home,
+            "audience": json.dumps(sorted(partition.audience.grants))[:1_000],
+            **Marks(0, partition.counter, partition.generation)._asdict(),
+        }
+        return cls(database, client, client.create(name, labels), partition.id)
+
+    def delete_departed(self) -> None:
+        """Delete the vectors of what has been erased, or has moved to another audience."""
+        self._step([], Marks.of(self.collection).through)
+
+    def catch_up(self, stopped: Callable[[], bool]) -> None:
+        through = Marks.of(self.collection).through
+        new = indexable_chunks(self._partition_id).add_columns(versions.c.entered)
+        with self._database.read() as connection:
+            counter = self._latest(connection).counter
+            in_order = new.where(versions.c.entered > through).order_by(versions.c.entered)
+            rows = connection.execute(in_order).all()
+        for start in range(0, max(len(rows), 1), _CHUNKS_PER_STEP):
+            if stopped():
+                return
+            stop = start + _CHUNKS_PER_STEP
+            reached = rows[stop].entered - 1 if stop < len(rows) else counter
+            self._step([row.id for row in rows[start:stop]], reached)
+
+    def verify(self) -> None:
+        """Drop the collection unless a sample of the ledger's vectors can be found in it.
+
+        A Chroma server that was killed can come back with its count intact and rows missing
+        from search, and nothing else would show that.
+        """
+        through = Marks.of(self.collection).through
+        indexed = indexable_chunks(self._partition_id).where(versions.c.entered <= through)
+        with self._database.read() as connection:
+            dimension = _dimension(self._latest(connection))
+            ids = connection.scalars(indexed).all()
+            sample = np.array(sorted(random.sample(ids, min(len(ids), _PROBES))), np.int64)
+            vectors = load_vectors(connection, sample, dimension)
+        if ids:
+            distances = self._client.least_distances(self.collection, vectors)
+            if np.mean(np.array(distances) > _SAME_VECTOR) > _MOST_PROBES_MISSED:
+                raise self._drop()
+
+    def _step(self, chunk_ids: Sequence[int], through: int) -> None:
+        """One snapshot says both what to delete and what to add, so nothing erased slips in."""
+        marks = Marks.of(self.collection)
+        with self._database.read() as connection:
+            latest = self._latest(connection)
+            departed = self._departed(connection, latest, marks)
+            wanted = indexable_chunks(latest.id).add_columns(chunks.c.version_id)
+            owners = dict(connection.execute(wanted.where(chunks.c.id.in_(chunk_ids))).all())
+            ids = sorted(owners)
+            vectors = load_vectors(connection, np.array(ids, np.int64), _dimension(latest))
+        self._client.delete_versions(self.collection, departed)
+        self._client.upsert(self.collection, ids, [owners[each] for each in ids], vectors)
+        if (reached := Marks(through, latest.counter, latest.generation)) != marks:
+            self.collection = self._client.label(self.collection, reached._asdict())
+
+    def _departed(self, connection: Connection, latest: Partition, marks: Marks) -> list[int]:
+        if latest.generation == marks.generation:
+            return []
+        changed = partitions.changed_since(connection, latest.id, marks.cleaned)
+        staying = indexable_chunks(latest.id).with_only_columns(versions.c.id)
+        departed = set(changed)
+        for batch in batches(changed):
+            departed -= set(connection.scalars(staying.where(versions.c.id.in_(batch))))
+        return sorted(departed)
+
+    def _latest(self, connection: Connection) -> Partition:
+        marks = Marks.of(self.collection)
+        table = schema.partitions
+        audience = connection.scalar(select(table.c.audience).filter_by(id=self._partition_id))
+        latest = partitions.find(connection, decode_audience(audience)) if audience else None
+        # A collection that is ahead of the ledger dates from before the ledger was restored.
+        if latest is None or latest.counter < marks.cleaned or not marks.can_follow(latest):
+            raise self._drop()
+        return latest
+
+    def _drop(self) -> Gone:
+        self._client.drop(self.collection.name)
+        return Gone()
+
+
+def _dimension(partition: Partition) -> int:
+    return decode_model(partition.model).dimension if partition.model else 0

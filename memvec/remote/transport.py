@@ -1,0 +1,114 @@
+"""HTTP to one server, with its failures turned back into memvec's errors."""
+
+import os
+import time
+from functools import cache
+from typing import Annotated, Any, TypeVar
+
+import httpx
+from pydantic import AfterValidator, BaseModel, HttpUrl, TypeAdapter, ValidationError
+
+from memvec.errors import InvalidInput, MemvecError, StoreError
+from memvec.records.values import Request
+from memvec.remote.wire import Failure
+
+_Answer = TypeVar("_Answer")
+
+_SECONDS_TO_CONNECT = 10.0
+_MOST_WAITS = 3
+_LONGEST_WAIT_SECONDS = 61
+
+
+def _bare(url: HttpUrl) -> HttpUrl:
+    if url.username or url.password or url.query or url.fragment:
+        raise ValueError("give the server's address alone, and the token by itself")
+    return url
+
+
+def _secret(token: str) -> str:
+    token = token.strip()
+    if not token or not token.isascii() or not token.isprintable():
+        raise ValueError("give the one that `memvec token create` printed")
+    return token
+
+
+class Address(Request):
+    url: Annotated[HttpUrl, AfterValidator(_bare)]
+    token: Annotated[str, AfterValidator(_secret)]
+
+
+@cache
+def _adapter(answer: Any) -> TypeAdapter[Any]:
+    return TypeAdapter(answer)
+
+
+class Transport:
+    def __init__(self, url: str, token: str, timeout: float) -> None:
+        address = Address.check({"url": url, "token": token})
+        self.url = str(address.url).rstrip("/")
+        self._token = address.token
+        self._timeout = httpx.Timeout(timeout, connect=_SECONDS_TO_CONNECT)
+        self._connect()
+
+    def _connect(self) -> None:
+        self._process = os.getpid()
+        headers = {"Authorization": f"Bearer {self._token}", "Content-Type": "application/json"}
+        self._http = httpx.Client(base_url=f"{self.url}/v1", headers=headers, timeout=self._timeout)
+
+    def close(self) -> None:
+        self._http.close()
+
+    def ask(
+        self, answer: type[_Answer], method: str, path: str, body: BaseModel | None = None
+    ) -> _Answer:
+        response = self.send(method, path, body)
+        try:
+            parsed: _Answer = _adapter(answer).validate_json(response.content)  # type: ignore[arg-type]
+        except ValidationError:
+            raise self._not_memvec(response) from None
+        return parsed
+
+    def send(self, method: str, path: str, body: BaseModel | None = None) -> httpx.Response:
+        """Only a request that the rate limit turned away is sent again: it had no effect."""
+        content = None if body is None else body.model_dump_json(exclude_unset=True)
+        response = self._request(method, path, content)
+        for _ in range(_MOST_WAITS):
+            wait = response.headers.get("Retry-After", "")
+            if response.status_code != httpx.codes.TOO_MANY_REQUESTS or not wait.isdecimal():
+                break
+            time.sleep(min(int(wait), _LONGEST_WAIT_SECONDS))
+            response = self._request(method, path, content)
+        if not response.is_success:
+            raise self._error(response)
+        return response
+
+    def _request(self, method: str, path: str, content: str | None) -> httpx.Response:
+        if self._http.is_closed:
+            raise StoreError("the connection is closed; connect again")
+        if self._process != os.getpid():  # On shared sockets, one would read the other's answers.
+            self._connect()
+        try:
+            return self._http.request(method, path, content=content)
+        except (httpx.ConnectError, httpx.ConnectTimeout) as error:
+            raise StoreError(
+                f"cannot reach {self.url} ({error}); check the URL and that the server is running"
+            ) from error
+        except httpx.HTTPError as error:
+            raise StoreError(
+                f"{self.url} did not answer ({type(error).__name__}); try again, and mind that "
+                "a write may have gone through"
+            ) from error
+
+    def _error(self, response: httpx.Response) -> MemvecError:
+        if response.status_code == httpx.codes.REQUEST_ENTITY_TOO_LARGE:
+            return InvalidInput("the request is larger than the server accepts; split the batch")
+        try:
+            return Failure.model_validate_json(response.content).as_error()
+        except ValidationError:
+            return self._not_memvec(response)
+
+    def _not_memvec(self, response: httpx.Response) -> StoreError:
+        return StoreError(
+            f"{self.url} gave an answer that is not memvec's (HTTP {response.status_code}); "
+            "check the URL and that the server is running"
+        )
