@@ -1,5 +1,6 @@
 """Dates as people give them, and as the ledger stores them: microseconds since 1970, in UTC."""
 
+import re
 from collections.abc import Callable
 from datetime import UTC, date, datetime, time, timedelta
 
@@ -10,6 +11,7 @@ Moment = datetime | date
 NEVER = 2**62
 DAY = 86_400_000_000
 
+_ISO_SHAPE = re.compile(r"\d{4}-\d\d-\d\d([Tt ].{2,30})?")
 _EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
 _MICROSECOND = timedelta(microseconds=1)
 
@@ -36,10 +38,10 @@ def parse_moment(value: object) -> Moment:
 
 
 def _from_iso(text: str) -> Moment:
-    try:
-        return date.fromisoformat(text)
-    except ValueError:
-        return datetime.fromisoformat(text)
+    # Python alone would read the Unix time 1701011200000 as a day in 1701.
+    if not (shape := _ISO_SHAPE.fullmatch(text)):
+        raise ValueError
+    return datetime.fromisoformat(text.upper()) if shape[1] else date.fromisoformat(text)
 
 
 def to_micros(moment: Moment) -> int:
