@@ -16,7 +16,7 @@ stress: .venv/installed
 	MEMVEC_STRESS=1 $(BIN)/pytest -s tests/faults
 
 bench: .venv/installed
-	$(BIN)/python -m benchmarks.speed
+	$(BIN)/python -m benchmarks.speed $(ARGS)
 
 .venv/installed: pyproject.toml constraints.txt
 	$(PYTHON) -m venv .venv
