@@ -15,6 +15,10 @@ TOKEN = regex.compile(
 )
 """A word, an identifier such as `ERR_4012`, or a run of a script that is written without spaces."""
 
+ASKS = "?"
+"""A term of every text that holds a question, so that ranking can tell without reading it."""
+
+_QUESTION_MARK = regex.compile(r"[?؟](?!\w)|？")
 _IS_UNSPACED = regex.compile(f"[{_UNSPACED}]")
 _JOINER = regex.compile(r"[-_./:]")
 _ACCENT = regex.compile(r"[\u0300-\u036f\xad]")
@@ -31,7 +35,8 @@ def fold(text: str) -> str:
 
 def terms(text: str) -> list[str]:
     """Word stems, whole identifiers beside their parts, and bigrams of unspaced scripts."""
-    return [term for token in TOKEN.findall(text) for term in token_terms(token)]
+    found = [term for token in TOKEN.findall(text) for term in token_terms(token)]
+    return [*found, ASKS] if _QUESTION_MARK.search(text) else found
 
 
 def token_terms(token: str) -> tuple[str, ...]:

@@ -62,6 +62,22 @@ class View:
         ]
         return Nearest.among(found, n)
 
+    def dated(self, start: int, stop: int) -> "View":
+        """The part of this view whose `at` is from `start` up to `stop`."""
+        parts = [
+            (partition, [_dated(each, start, stop) for each in selections])
+            for partition, selections in self._parts
+        ]
+        options = {"dimension": self._dimension, "now": self.now}
+        return View(self._connection, parts, self._search, model=self.model, **options)
+
+    def chunks_of(self, memories: Ints) -> Ints:
+        """The ids of these memories' chunks, in the order of writing."""
+        ids = [np.empty(0, np.int64)]
+        for block, mask, *_ in self._selections:
+            ids.append(block.columns.id[np.isin(block.columns.memory, memories) & mask])
+        return np.sort(np.concatenate(ids))
+
     def match(self, terms: Sequence[str]) -> Matches:
         return Matches(self._selections, terms)
 
@@ -102,9 +118,23 @@ class View:
     def versions(self, rows: Rows, indexes: Iterable[int]) -> list[Version]:
         """The full records, text included, behind some of the rows. Each is read only once."""
         ids = rows.columns.version[list(indexes)].tolist()
-        self._versions |= load_versions(self._connection, set(ids) - self._versions.keys())
+        if unread := set(ids) - self._versions.keys():
+            self._versions |= load_versions(self._connection, unread)
         return [self._versions[each] for each in ids]
+
+    def passages(self, rows: Rows, indexes: Sequence[int]) -> list[str]:
+        """The text of some of the rows."""
+        starts, stops = rows.columns.start, rows.columns.stop
+        return [
+            version.statement.text[starts[row] : stops[row]]
+            for row, version in zip(indexes, self.versions(rows, indexes), strict=True)
+        ]
 
     def ruled_compatible(self, memory_ids: Collection[str]) -> set[frozenset[str]]:
         """The pairs among these memories that a person has said are both true."""
         return compatible.among(self._connection, memory_ids)
+
+
+def _dated(selection: Selection, start: int, stop: int) -> Selection:
+    at = selection.block.columns.at
+    return selection.narrowed((at >= start) & (at < stop))

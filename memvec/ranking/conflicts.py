@@ -1,25 +1,39 @@
 """The memories that a given one may repeat or replace."""
 
-from memvec.index.exact import similarities
+import numpy as np
+
 from memvec.index.searcher import Searcher
+from memvec.index.view import View
+from memvec.ranking.pool import Pool, gather
+from memvec.ranking.question import implied_question
+from memvec.ranking.rivals import Rivals
+from memvec.records.facets import token
 from memvec.records.requests import Filters
 from memvec.records.results import Memory
 from memvec.records.timeline import Version
+from memvec.records.times import to_datetime, to_micros
 
 
 def conflicts(searcher: Searcher, version: Version) -> list[Memory]:
-    vector = searcher.embed(version.statement.text[:2000])
-    with searcher.view(Filters(), vector) as view:
-        if not view.size:
+    """Older and newer ones, likeliest first. It uses stored vectors, and so loads no model."""
+    scheduled = version.at > to_micros(searcher.clock())
+    with searcher.view(Filters(), as_of=to_datetime(version.at) if scheduled else None) as view:
+        if not (around := surroundings(view, version.memory_id)):
             return []
-        rows = view.rows(view.nearest(vector, 10).ids)
-        cosines = similarities(rows.vectors, vector)
-        close = [row for row in cosines.argsort()[::-1] if cosines[row] > 0.8]
-        others = {each.memory_id: each for each in view.versions(rows, close)}
-        others.pop(version.memory_id, None)
-        settled = view.ruled_compatible([version.memory_id, *others])
-        return [
-            other.to_memory(view.now)
-            for other in others.values()
-            if frozenset([version.memory_id, other.memory_id]) not in settled
-        ]
+        pool, rivals, anchor = around
+        found = rivals.of(anchor, rivals.candidates(anchor))
+        likeliest = sorted(found, key=lambda row: -found[row])
+        others = {each.memory_id: each for each in view.versions(pool.rows, likeliest)}
+        return [other.to_memory(view.now) for other in others.values()]
+
+
+def surroundings(view: View, memory_id: str) -> tuple[Pool, Rivals, int] | None:
+    """The pool around a memory's first passage, and that passage's row in it."""
+    ids = view.chunks_of(np.array([token(memory_id)]))[:1]
+    if not len(ids):
+        return None
+    own = view.rows(ids)
+    question = implied_question(view.passages(own, [0])[0])
+    pool = gather(view, question, own.vectors[0], also=ids)
+    rivals = Rivals(pool, question, pool.closeness + pool.coverage, "conflicts")
+    return pool, rivals, int(pool.rows.columns.id.searchsorted(ids[0]))

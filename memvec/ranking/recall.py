@@ -1,37 +1,102 @@
-"""Hybrid recall: dense and keyword candidates, scored together."""
+"""One search, from the query to its hits."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
 
 import numpy as np
 
-from memvec.index.exact import similarities
+from memvec.index.keywords import Scores
+from memvec.index.postings import Floats
 from memvec.index.searcher import Searcher
-from memvec.index.terms import terms
+from memvec.ranking import reranking
+from memvec.ranking.abstention import nothing_answers
+from memvec.ranking.ageing import due_for_review
+from memvec.ranking.freshness import freshness
+from memvec.ranking.pool import Pool, gather
+from memvec.ranking.question import Question, read_question
+from memvec.ranking.signals import relevance
 from memvec.records.requests import Search
 from memvec.records.results import Hit
+from memvec.records.times import to_datetime
 
 
 def recall(searcher: Searcher, request: Search) -> list[Hit]:
-    vector = searcher.embed(request.query)
-    with searcher.view(request, vector, as_of=request.as_of, session=request.session) as view:
-        if not view.size:
+    question = read_question(request.query, searcher.clock())
+    vector = searcher.embed(question.text)
+    opinions = _second_opinions(searcher, request, question, vector) if request.rerank else {}
+    with _pool(searcher, request, question, vector) as pool:
+        if pool is None:
             return []
-        n = max(50, request.k * 4)
-        matches = view.match(terms(request.query))
-        rows = view.rows(view.nearest(vector, n).ids, matches.top(n))
-        signals = {
-            "dense": similarities(rows.vectors, vector).astype(float),
-            "keywords": matches.scores(matches.frequencies(*rows.place), rows.columns.length),
-        }
-        parts = {name: (x - x.mean()) / (x.std() or 1) for name, x in signals.items()}
-        scores = parts["dense"] + parts["keywords"]
-        order = np.lexsort((rows.columns.id, rows.columns.at, scores))[::-1]
-        _, firsts = np.unique(rows.columns.memory[order], return_index=True)
-        chosen = order[np.sort(firsts)][: request.k].tolist()
-        return [
-            Hit(
-                memory=version.to_memory(view.now),
-                text=version.statement.text[rows.columns.start[row] : rows.columns.stop[row]],
-                score=scores[row],
-                parts={name: part[row] for name, part in parts.items()},
-            )
-            for row, version in zip(chosen, view.versions(rows, chosen), strict=True)
-        ]
+        parts = relevance(pool, question)
+        if opinions:
+            parts["rerank"] = reranking.part(pool, opinions)
+        scores = _total(parts)
+        leading = leaders(pool, question, scores, request.k)
+        pool.view.versions(pool.rows, leading)  # in one read, for the steps that follow
+        fresh = freshness(pool, question, scores, leaders(pool, question, scores, 2))
+        if fresh.lift.any():
+            parts["freshness"] = fresh.lift
+            leading = leaders(pool, question, _total(parts), request.k)
+        return [_hit(pool, row, parts, fresh.outdated_by.get(row)) for row in leading]
+
+
+@contextmanager
+def _pool(
+    searcher: Searcher, request: Search, question: Question, vector: Floats
+) -> Iterator[Pool | None]:
+    """None if nothing that the caller may see answers."""
+    with searcher.view(
+        request,
+        vector,
+        as_of=request.as_of,
+        with_replaced=question.looks_back and request.as_of is None,
+        session=request.session,
+    ) as view:
+        pool = gather(view, question, vector, request.k) if view.size else None
+        yield None if pool is None or nothing_answers(pool, question) else pool
+
+
+def _second_opinions(
+    searcher: Searcher, request: Search, question: Question, vector: Floats
+) -> dict[int, float]:
+    """The reranker's scores by chunk. It is slow, so it runs between two views, not in one."""
+    with _pool(searcher, request, question, vector) as pool:
+        if pool is None:
+            return {}
+        best = leaders(pool, question, _total(relevance(pool, question)), reranking.DEPTH)
+        passages = reranking.passages(pool, best)
+    return reranking.opinions(request.query, passages)
+
+
+def _total(parts: dict[str, Scores]) -> Scores:
+    total: Scores = np.add.reduce(list(parts.values()))
+    return total
+
+
+def leaders(pool: Pool, question: Question, scores: Scores, k: int) -> list[int]:
+    """The best row of each of the best `k` memories. Ties go to the newer."""
+    columns = pool.rows.columns
+    order = np.lexsort((columns.id, columns.at, scores))[::-1]
+    if question.wanted == "in period" and (period := question.period):
+        held_then = (columns.at < period.stop) & (columns.until > period.start)
+        order = order[(held_then | ~np.isin(columns.memory, columns.memory[held_then]))[order]]
+    firsts: dict[int, int] = {}
+    for row, memory in zip(order.tolist(), columns.memory[order].tolist(), strict=True):
+        firsts.setdefault(memory, row)
+        if len(firsts) == k:
+            break
+    return list(firsts.values())
+
+
+def _hit(pool: Pool, row: int, parts: dict[str, Scores], newer: int | None) -> Hit:
+    view, rows = pool.view, pool.rows
+    memory = view.versions(rows, [row])[0].to_memory(view.now)
+    own = {name: float(part[row]) for name, part in parts.items()}
+    return Hit(
+        memory=memory,
+        text=view.passages(rows, [row])[0],
+        score=sum(own.values()),
+        parts={name: part for name, part in own.items() if part},
+        outdated_by=None if newer is None else view.versions(rows, [newer])[0].memory_id,
+        verify=due_for_review(memory, to_datetime(view.now)),
+    )

@@ -1,0 +1,125 @@
+"""Measurements of whether two passages answer one question, or only look as if they did.
+
+Two kinds of passage pass for an update. One has the same form and another subject ("staging runs
+Postgres 17"); the other has the same subject and says something else about it.
+"""
+
+import math
+from collections.abc import Mapping
+from typing import NamedTuple
+
+import numpy as np
+
+from memvec.index.keywords import Scores
+from memvec.ranking.statement import Statement, root
+
+Evidence = dict[str, float]
+
+_CROWD = 10
+_USUAL_CROWDING = 0.22
+
+
+class Subject(NamedTuple):
+    """What the question is about."""
+
+    statement: Statement
+    weights: Mapping[str, float]
+    """Each of its terms by rarity. They sum to 1."""
+    asks_for: frozenset[str]
+
+
+def placement(
+    to_question: Scores, to_rows: Scores, anchor: int, others: list[int]
+) -> list[Evidence]:
+    """Where each of the others (axis 0 of `to_rows`) lies, from the question and the anchor."""
+    between = to_rows[:, anchor]
+    rest = to_rows.copy()
+    rest[:, anchor] = rest[np.arange(len(others)), others] = 0
+    rest.sort()
+    size = len(to_question)
+    crowding = rest[:, -_CROWD:].mean(axis=1) if size > 2 * _CROWD else _USUAL_CROWDING
+    drop = to_question[anchor] - to_question[others]
+    columns = {
+        "anchor_fit": to_question[anchor],
+        "fit": to_question[others],
+        "likeness": between,
+        # Two versions of a fact differ in a way that the question does not care about.
+        "drop": drop / np.sqrt(np.maximum(1 - between, 0.01)),
+        # A passage with a closer companion belongs to another story.
+        "companion": np.maximum(rest[:, -1], _USUAL_CROWDING) - between,
+        "crowding": crowding,
+        "rank": np.log1p((to_question > to_question[others, None]).sum(axis=1)),
+        "size": math.log(min(size, 100)),
+    }
+    table = np.empty((len(others), len(columns)))
+    for place, column in enumerate(columns.values()):
+        table[:, place] = column
+    return [dict(zip(columns, row, strict=True)) for row in table.tolist()]
+
+
+def same_subject(subject: Subject, anchor: Statement, other: Statement) -> Evidence:
+    """Which of the anchor's asked-for terms the other keeps, and what it has in their place."""
+    asked = subject.statement
+    held = asked.terms & anchor.terms
+    lost = {term for term in held if root(term) not in other.roots}
+    names = anchor.names | asked.names
+    phrases = asked.pairs & anchor.pairs
+    return {
+        "anchor_holds": math.fsum(subject.weights[term] for term in held),
+        "holds": math.fsum(subject.weights[term] for term in asked.terms & other.terms),
+        "keeps_all": bool(held) and not lost,
+        "keeps_phrases": len(phrases & other.pairs) / len(phrases) if phrases else 0.5,
+        "keeps_name": not names.isdisjoint(asked.terms & other.terms),
+        "loses_name": not names.isdisjoint(lost),
+        "loses_opening": not lost.isdisjoint(anchor.content[:1]),
+        "swaps_term": _swap(anchor, other, lost) if lost else 0,
+    }
+
+
+def _swap(anchor: Statement, other: Statement, lost: set[str]) -> int:
+    """On how many sides a new word has the same neighbours that a lost one had."""
+    gaps = [(before, after) for before, term, after in anchor.surroundings() if term in lost]
+    known = set(anchor.sequence)
+    fits = (
+        (before == left) + (after == right)
+        for before, term, after in other.surroundings()
+        if term not in known
+        for left, right in gaps
+    )
+    return max(fits, default=0)
+
+
+def same_form(subject: Subject, anchor: Statement, other: Statement) -> Evidence:
+    mine, theirs = set(anchor.sequence), set(other.sequence)
+    shared_answer = (anchor.terms & other.terms) - subject.statement.terms
+    return {
+        "overlap": 2 * len(mine & theirs) / max(len(mine) + len(theirs), 1),
+        "shared_roots": math.log1p(min(len(anchor.roots & other.roots), 6)),
+        "same_opening": anchor.content[:1] == other.content[:1],
+        # "Moved from RabbitMQ to Kafka" repeats the answer that it replaces.
+        "quotes_answer": not shared_answer.isdisjoint(anchor.names | other.names),
+    }
+
+
+def same_sort_of_value(subject: Subject, anchor: Statement, other: Statement) -> Evidence:
+    both, missing = anchor.gives & other.gives, anchor.gives - other.gives
+    ratios = (min(a, b) / max(a, b) for a in anchor.amounts for b in other.amounts if a != b)
+    return {
+        **{f"both_give_{sort}": sort in both for sort in ("name", "number", "time", "money")},
+        "values_missing": len(missing),
+        "gives_what_is_asked": not both.isdisjoint(subject.asks_for),
+        "lacks_what_is_asked": not missing.isdisjoint(subject.asks_for),
+        "near_amount": max(ratios, default=0),
+    }
+
+
+def wording(anchor: Statement, other: Statement, *, other_is_newer: bool) -> Evidence:
+    older, newer = (anchor, other) if other_is_newer else (other, anchor)
+    growth = math.log((len(newer.sequence) + 1) / (len(older.sequence) + 1))
+    return {
+        "is_newer": other_is_newer,
+        "tells_of_change": newer.tells_of_change,
+        "tells_of_event": newer.tells_of_event,
+        "tells_of_rule": newer.tells_of_rule,
+        "growth": min(max(growth, -0.7), 0.7),
+    }

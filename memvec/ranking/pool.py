@@ -1,0 +1,114 @@
+"""The candidates of one search. Everything after this works on the pool alone."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from memvec.embedding.base import DEFAULT_MODEL
+from memvec.index.exact import similarities
+from memvec.index.keywords import K1, Matches, Scores
+from memvec.index.postings import Floats, Ints, Mask
+from memvec.index.terms import ASKS
+from memvec.index.view import Rows, View
+from memvec.ranking.question import Question
+from memvec.records.times import DAY
+
+UNRELATED_COSINE = {DEFAULT_MODEL: 0.57}
+"""The median cosine of a question to a note, for each model that ranking is calibrated for."""
+
+CANDIDATES = 100
+_LEADING = 20
+_NEIGHBOURS = np.array([-2, -1, 1, 2])
+_MOST_VERSIONS = 200
+_NO_IDS = np.empty(0, np.int64)
+_LONGEST_SEARCHED_PERIOD = 32 * DAY
+
+
+@dataclass(frozen=True)
+class Pool:
+    view: View
+    rows: Rows
+    vector: Floats
+    matches: Matches
+
+    def __len__(self) -> int:
+        return len(self.rows)
+
+    @property
+    def calibrated(self) -> bool:
+        return self.view.model in UNRELATED_COSINE
+
+    @cached_property
+    def cosines(self) -> Scores:
+        return similarities(self.rows.vectors, self.vector).astype(float)
+
+    @cached_property
+    def _unrelated(self) -> float:
+        # Any other model is judged by the farthest candidate, which in a tiny store may be near.
+        return UNRELATED_COSINE.get(self.view.model, min(float(self.cosines.min()), 0.8))
+
+    @cached_property
+    def closeness(self) -> Scores:
+        """To the query: about 0 for unrelated text and 1 for the same, whatever the model."""
+        return (self.cosines - self._unrelated) / (1 - self._unrelated)
+
+    def closeness_to(self, some: list[int]) -> Scores:
+        """The same measure from some rows (axis 0) to every row (axis 1)."""
+        cosines: Scores = (self.rows.vectors[some] @ self.rows.vectors.T).astype(float)
+        return (cosines - self._unrelated) / (1 - self._unrelated)
+
+    @cached_property
+    def coverage(self) -> Scores:
+        """BM25 as a share of the most that the query could score. One of each term gives 0.45."""
+        if not self.matches.terms:
+            return np.zeros(len(self))
+        frequencies = self.matches.frequencies(*self.rows.place)
+        most = (K1 + 1) * float(self.matches.idf.sum())
+        return self.matches.scores(frequencies, self.rows.columns.length) / most
+
+    @cached_property
+    def asks(self) -> Mask:
+        return self.view.match([ASKS]).frequencies(*self.rows.place)[:, 0] > 0
+
+    @cached_property
+    def is_turn(self) -> Mask:
+        turns: Mask = self.rows.columns.thread != 0
+        return turns
+
+
+def gather(
+    view: View, question: Question, vector: Floats, k: int = 1, also: Ints = _NO_IDS
+) -> Pool:
+    """The best chunks by meaning and by keywords, from at least `k` memories if there are so many.
+
+    The view must not be empty.
+    """
+    matches = view.match(question.keywords)
+    n = max(CANDIDATES, 2 * k)
+    while True:
+        rows = view.rows(view.nearest(vector, n).ids, matches.top(n), also)
+        pool = Pool(view, rows, vector, matches)
+        # One long note can fill a pool with its own chunks.
+        if n >= view.size or len(set(pool.rows.columns.memory.tolist())) >= k:
+            break
+        n *= 4
+    if len(pool) == view.size or not (more := _surroundings(pool, question)):
+        return pool
+    return Pool(view, view.rows(pool.rows.columns.id, *more), vector, matches)
+
+
+def _surroundings(pool: Pool, question: Question) -> list[Ints]:
+    """Chunks that may answer without resembling the question."""
+    view, columns, period = pool.view, pool.rows.columns, question.period
+    more = []
+    if period and period.stop - period.start <= _LONGEST_SEARCHED_PERIOD:
+        more.append(view.dated(period.start, period.stop + DAY).nearest(pool.vector, _LEADING).ids)
+    if question.looks_back or pool.is_turn.any():
+        leading = np.argsort(-(pool.closeness + pool.coverage), kind="stable")[:_LEADING]
+        turns = leading[pool.is_turn[leading]]
+        positions = (columns.position[turns, None] + _NEIGHBOURS).ravel()
+        more.append(view.turns(columns.thread[turns].repeat(len(_NEIGHBOURS)), positions))
+        if question.looks_back:
+            more.append(view.chunks_of(columns.memory[leading])[-_MOST_VERSIONS:])
+    return more

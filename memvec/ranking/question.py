@@ -1,0 +1,168 @@
+"""What a query asks: its keywords, its subject, and whether it looks back."""
+
+import re
+from dataclasses import dataclass
+from datetime import datetime
+from typing import Literal
+
+from memvec.ranking.periods import Period, find_period
+from memvec.ranking.vocabulary import Sort, phrases
+from memvec.ranking.words import Word, is_shouted, words
+from memvec.records.times import DAY, to_datetime, to_micros
+
+Wanted = Literal["newest", "in period", "previous", "first"]
+
+_MOST_WORDS_OF_A_QUESTION = 60
+_CLAUSE_WORDS = 3
+_PAST_TENSE = phrases(r"""
+    was(?!~(ist|sind|kostet)) were did didn had used~to~be \w+(y|yor|m[iu]s)d[iu](k|m|lar|ler)?
+    kimdi kacti kadardi \w+(gun|yil|ay)d[iu] war(en)? hatten? kostete etai(t|ent) avait eran? fue
+    estaba costaba был[аои]?
+""")
+_PRESENT_TENSE = phrases(r"""
+    is are am do does must should can will shall has have needs? how~to \w+yor(uz|um|sun|lar)?
+    nedir kimdir \w+m[ae]li\w* ist sind est sont es esta
+""")
+_NOW = phrases("now currently current today these~days su~an(da)? simdi guncel aktuell ahora")
+_ONWARDS = phrases("since after beri sonra seit depuis desde")
+_PREVIOUS = phrases(r"""
+    previously formerly former in~the~past (the|our|my)~old use~to used~to~be
+    previous(?!~(conversation|chat|session|message|discussion)) (i|we|you|he|she|they|who)~used~to
+    eskiden onceden onceki eski daha~once fruher vorher auparavant autrefois anteriormente раньше
+""")
+_FIRST = phrases(r"""
+    original(ly)? initial(ly)? at~first first~(meant|planned) ilk~basta baslangicta ursprunglich
+""")
+_BEFORE = {"before", "prior", "until", "bevor", "avant", "antes", "prima"}
+_BEFORE_IN_TURKISH = "once"
+_ASKS_FOR = {
+    "name": phrases(r"who whom whose where which kim\w* nere\w+ hangi\w*"),
+    "number": phrases(
+        r"how~(much|many|long|often|big|fast|soon) kac\w* kadar price cost rate limit budget"
+    ),
+    "time": phrases(r"when days? time often long zaman gun\w* kacta"),
+}
+_SEVERAL = phrases(r"""
+    what~are (what|which)~(?!days|hours|is|was|does|has)\w+s~(do|does|has|have|are) list neler\w*
+    hangi~(?!gun|saat)\w+l[ae]r\w*
+""")
+
+
+@dataclass(frozen=True)
+class Question:
+    text: str
+    """What is embedded."""
+    words: list[Word]
+    keywords: list[str]
+    subject: list[Word]
+    """The words that say what it is about: no fillers, and none that only say when."""
+    period: Period | None = None
+    wanted: Wanted = "newest"
+    """Which of several statements of one fact answers it."""
+    turning_point: frozenset[str] = frozenset()
+    """The terms that follow "before", as in "before the move"."""
+    asks_for: frozenset[str] = frozenset()
+    asks_for_several: bool = False
+
+    @property
+    def looks_back(self) -> bool:
+        return self.wanted != "newest"
+
+
+def read_question(query: str, now: datetime) -> Question:
+    """It looks back only on plain evidence, since that admits replaced versions."""
+    found = words(query)
+    # A pasted page is full of dates and past tenses that say nothing of what is wanted.
+    text = (
+        " ".join(word.folded for word in found) if len(found) <= _MOST_WORDS_OF_A_QUESTION else ""
+    )
+    past, present = _tense(text, found, query)
+    moment = to_micros(now)
+    period = find_period(text, to_datetime(moment).date(), past_tense=past)
+    clause = _before_clause(found) if text else None
+
+    wanted: Wanted = "newest"
+    if present or _NOW.search(text):
+        clause = None
+    elif period:
+        if clause and period.wording & {word.folded for word in clause}:
+            period = Period(period.start - DAY, period.start, period.wording)
+        if period.stop <= moment and not _ONWARDS.search(text):
+            wanted = "in period"
+    elif _FIRST.search(text):
+        wanted = "first"
+    elif _PREVIOUS.search(text) or (past and clause is not None):
+        wanted = "previous"
+
+    content = [word for word in found if not word.is_filler] or found
+    timing = _timing(text, period, clause or []) if wanted != "newest" else set()
+    return Question(
+        text=_to_embed(query, timing),
+        words=found,
+        keywords=[term for word in content for term in word.terms],
+        subject=[word for word in content if word.folded not in timing],
+        period=period,
+        wanted=wanted,
+        turning_point=frozenset(t for w in clause or [] if not w.is_filler for t in w.terms),
+        asks_for=frozenset(sort for sort, pattern in _ASKS_FOR.items() if pattern.search(text)),
+        asks_for_several=bool(_SEVERAL.search(text)),
+    )
+
+
+def _tense(text: str, found: list[Word], query: str) -> tuple[bool, bool]:
+    """Whether it is in the past and whether in the present. A list of keywords is in neither."""
+    if _PAST_TENSE.search(text):
+        return True, False
+    if _PRESENT_TENSE.search(text) or re.match(r"(?i)\s*wh\w+['’]s\b", query[:20]):
+        return False, True
+    # "Who led ..." has its verb second, and a Turkish question has it last.
+    verbs = found[1:2] if text.startswith("wh") else found[-1:]
+    return any(word.sorts & Sort.PAST_VERB for word in verbs), False
+
+
+def _before_clause(found: list[Word]) -> list[Word] | None:
+    for place, word in enumerate(found):
+        if word.folded in _BEFORE:
+            return found[place + 1 : place + 1 + _CLAUSE_WORDS]
+        # Ankara'dan önce has lost its ending by now, and is told from "once" by its name.
+        host = found[place - 1]
+        ablative = host.is_name or place == 1 or re.search("[dt][ae]n$|^[0-9]+$", host.folded)
+        if word.folded == _BEFORE_IN_TURKISH and place and ablative:
+            return [host]
+    return None
+
+
+def _to_embed(query: str, timing: set[str]) -> str:
+    """In ordinary case, and without words of time: they draw a model to anything with a date."""
+    if is_shouted(query):
+        query = query.replace("İ", "i").lower()
+    if not timing:
+        return query
+    kept: list[str] = []
+    for piece in query.split():
+        if not any(word.folded in timing for word in words(piece)):
+            kept.append(piece)
+        elif kept and kept[-1] in ("in", "on", "during"):
+            kept.pop()
+    return " ".join(kept) + "?" * (not kept[-1].endswith("?")) if len(kept) > 1 else query
+
+
+def _timing(text: str, period: Period | None, clause: list[Word]) -> set[str]:
+    markers = [found[0] for pattern in (_PREVIOUS, _FIRST) for found in pattern.finditer(text)]
+    return {
+        *" ".join(markers).split(),
+        *(period.wording if period else ()),
+        *(word.folded for word in clause),
+        *_BEFORE,
+        _BEFORE_IN_TURKISH,
+    }
+
+
+def implied_question(statement: str) -> Question:
+    """What a statement answers, taken to be its first half: subjects mostly come before values."""
+    found = words(statement)
+    content = [word for word in found if not word.is_filler] or found
+    subject = [word for word in content[: (len(content) + 1) // 2] if not word.folded.isdigit()]
+    keywords = [term for word in content[:_MOST_WORDS_OF_A_QUESTION] for term in word.terms]
+    subject = subject[: _MOST_WORDS_OF_A_QUESTION // 2]
+    return Question(statement, found, keywords, subject)

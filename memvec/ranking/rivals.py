@@ -1,0 +1,145 @@
+"""Finds the passages that state the same fact as a given one, at another time."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from memvec.index.keywords import Scores
+from memvec.ranking import evidence
+from memvec.ranking.evidence import Evidence, Subject
+from memvec.ranking.judge import Task, judge_name, load_judge
+from memvec.ranking.pool import Pool
+from memvec.ranking.question import Question
+from memvec.ranking.statement import Statement
+from memvec.ranking.words import words
+from memvec.records.timeline import Version
+from memvec.records.times import DAY
+
+LIKELY = 0.45
+SURE = 0.7
+"""Asked where the order of dates says less: of turns, and of writes within an hour."""
+
+_BEST_MATCHES, _NEAREST, _NEWEST_TWINS = 6, 4, 10
+_TWIN = 0.6
+_LONGEST_CLAIM = 400  # characters; a longer text says many things, and a newer one outdates few
+_LONGEST_READ = 3000
+_COPY_CLOSENESS, _COPY_OVERLAP = 0.75, 0.75
+_ONE_SITTING = DAY // 24
+
+
+class Rivals:
+    """Compares rows of a pool in the light of one question. Rows are named by their index."""
+
+    def __init__(self, pool: Pool, question: Question, scores: Scores, task: Task) -> None:
+        self._pool = pool
+        self._question = question
+        self._task = task
+        self._best = np.argsort(-scores, kind="stable")[:_BEST_MATCHES]
+        self._statements: dict[int, Statement] = {}
+        asked = Statement("", question.subject, frozenset())
+        self._asked = frozenset(asked.terms)
+        rarity = dict(zip(pool.matches.terms, pool.matches.idf.tolist(), strict=True))
+        total = sum(rarity[term] for term in sorted(asked.terms))
+        weights = {term: rarity[term] / total for term in asked.terms}
+        self._subject = Subject(asked, weights, question.asks_for)
+
+    def of(self, anchor: int, others: list[int]) -> dict[int, float]:
+        """Those of the others that seem to state the anchor's fact, each with its likelihood."""
+        if not others:
+            return {}
+        pairs = self.evidence(anchor, others)
+        judge = load_judge(judge_name(self._task, calibrated=self._pool.calibrated))
+        likelihoods = judge.likelihoods(pairs).tolist()
+        found = {
+            other: likelihood
+            for other, pair, likelihood in zip(others, pairs, likelihoods, strict=True)
+            if likelihood > LIKELY and likelihood > self._bar(anchor, other, pair)
+        }
+        return self._unsettled(anchor, found)
+
+    def candidates(self, anchor: int) -> list[int]:
+        """The rows of other memories that are worth reading."""
+        pool, columns = self._pool, self._pool.rows.columns
+        likeness = pool.closeness_to([anchor])[0]
+        long = columns.stop > _LONGEST_CLAIM
+        possible = (columns.memory != columns.memory[anchor]) & (
+            (likeness > _COPY_CLOSENESS) | ~(long | long[anchor])
+        )
+        if pool.is_turn[anchor]:
+            possible &= ~pool.is_turn | (likeness > _TWIN / 2)
+        rows = np.flatnonzero(possible)
+        nearest = rows[np.argsort(-likeness[rows], kind="stable")[:_NEAREST]]
+        twins = rows[likeness[rows] > _TWIN]
+        newest = twins[np.argsort(-columns.at[twins], kind="stable")[:_NEWEST_TWINS]]
+        return sorted(
+            {*self._best[possible[self._best]].tolist(), *nearest.tolist(), *newest.tolist()}
+        )
+
+    def evidence(self, anchor: int, others: list[int]) -> list[Evidence]:
+        pool, subject, at = self._pool, self._subject, self._pool.rows.columns.at
+        first, *rest = self._read([anchor, *others])
+        places = evidence.placement(pool.closeness, pool.closeness_to(others), anchor, others)
+        return [
+            {
+                **place,
+                **evidence.same_subject(subject, first, statement),
+                **evidence.same_form(subject, first, statement),
+                **evidence.same_sort_of_value(subject, first, statement),
+                **evidence.wording(first, statement, other_is_newer=bool(at[row] > at[anchor])),
+            }
+            for row, statement, place in zip(others, rest, places, strict=True)
+        ]
+
+    def mentions(self, row: int, terms: frozenset[str]) -> bool:
+        return not terms.isdisjoint(self._read([row])[0].terms)
+
+    def _bar(self, anchor: int, other: int, pair: Evidence) -> float:
+        """How likely a pair must be to count. Nothing passes 1."""
+        one, two = self._versions([anchor, other])
+        if self._are_compatible(anchor, other):
+            return 1
+        if max(len(one.statement.text), len(two.statement.text)) > _LONGEST_CLAIM:
+            return SURE if pair["overlap"] > _COPY_OVERLAP else 1
+        if not pair["shared_roots"] and len(self._pool) < 20:
+            return SURE if pair["tells_of_change"] else 1
+        is_turn = one.statement.thread or two.statement.thread
+        at_once = self._task == "recall" and abs(one.at - two.at) < _ONE_SITTING
+        return SURE if is_turn or at_once else LIKELY
+
+    def _are_compatible(self, anchor: int, other: int) -> bool:
+        """Plain signs that both hold, which no likelihood overrules."""
+        one, two = self._versions([anchor, other])
+        first, second = self._read([anchor, other])
+        newer = second if two.at > one.at else first
+        keys = {one.statement.key, two.statement.key}
+        voices = {(each.author, each.statement.speaker) for each in (one, two)}
+        identifiers = {term for term in self._asked & first.names if not term.isalpha()}
+        one_of_several = self._question.asks_for_several and "number" not in newer.gives
+        return (
+            len(keys - {None}) == 2
+            or (len(voices) == 2 and (first.is_personal or second.is_personal))
+            or not identifiers <= second.terms
+            or ((newer.adds or one_of_several) and not newer.tells_of_change)
+        )
+
+    def _unsettled(self, anchor: int, found: dict[int, float]) -> dict[int, float]:
+        if not found:
+            return found
+        first, *rest = (each.memory_id for each in self._versions([anchor, *found]))
+        settled = self._pool.view.ruled_compatible([first, *rest])
+        return {
+            row: found[row]
+            for row, memory_id in zip(found, rest, strict=True)
+            if frozenset([first, memory_id]) not in settled
+        }
+
+    def _versions(self, rows: Sequence[int]) -> list[Version]:
+        return self._pool.view.versions(self._pool.rows, rows)
+
+    def _read(self, rows: Sequence[int]) -> list[Statement]:
+        if unread := [row for row in rows if row not in self._statements]:
+            passages = self._pool.view.passages(self._pool.rows, unread)
+            for row, version, passage in zip(unread, self._versions(unread), passages, strict=True):
+                text = f"{version.statement.name or ''}\n{passage[:_LONGEST_READ]}"
+                self._statements[row] = Statement(text, words(text), self._asked)
+        return [self._statements[row] for row in rows]

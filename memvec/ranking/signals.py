@@ -1,0 +1,109 @@
+"""What makes a chunk relevant. Each signal gives every row of the pool a part of its score.
+
+A signal that does not apply gives None. docs/ranking.md has what each one is worth.
+"""
+
+from collections.abc import Callable
+
+import numpy as np
+
+from memvec.index.keywords import Scores
+from memvec.index.postings import Ints
+from memvec.index.terms import TOKEN, fold
+from memvec.ranking.pool import CANDIDATES, Pool
+from memvec.ranking.question import Question
+from memvec.records.times import DAY
+
+Signal = Callable[[Pool, Question], Scores | None]
+
+KEYWORD_WEIGHT = 1.4
+DATE_WEIGHT = 0.4
+SPEAKER_WEIGHT = 0.25
+THREAD_SHARE = 0.4
+NEIGHBOUR_SHARES = {-2: 0.3, -1: 0.4, 1: 0.3, 2: 0.1}
+ANSWER_SHARE = 0.3
+LENGTH_WEIGHT = 0.08
+ASKING_PENALTY = 0.04
+_USUAL_TURN, _LONG_TURN = 25, 60
+
+
+def meaning(pool: Pool, _: Question) -> Scores:
+    return pool.closeness
+
+
+def keywords(pool: Pool, _: Question) -> Scores:
+    """Not standardised: a question in another language matches little, and so counts for little."""
+    return KEYWORD_WEIGHT * pool.coverage
+
+
+def date(pool: Pool, question: Question) -> Scores | None:
+    """Dated in the period that the question names, or about a week off, as news is told late."""
+    if not question.period:
+        return None
+    at = pool.rows.columns.at
+    distance = np.maximum(np.maximum(question.period.start - at, at - question.period.stop), 0)
+    nearness: Scores = np.exp(-distance / (7 * DAY))
+    return DATE_WEIGHT * nearness
+
+
+def speaker(pool: Pool, question: Question) -> Scores | None:
+    """Said by someone whom the question names."""
+    if not pool.rows.columns.speaker.any():
+        return None
+    asked = {word.folded for word in question.words if not word.is_filler}
+    speakers = pool.view.speakers(pool.rows).items()
+    named = [each for each, name in speakers if asked.intersection(TOKEN.findall(fold(name)))]
+    return np.where(np.isin(pool.rows.columns.speaker, named), SPEAKER_WEIGHT, 0) if named else None
+
+
+def neighbours(pool: Pool, _: Question) -> Scores | None:
+    """A turn is understood through those around it, above all the question that it answers."""
+    if not pool.is_turn.any():
+        return None
+    columns, standing = pool.rows.columns, _standing(pool)
+    places = columns.thread + columns.position
+    offsets, shares = np.array(list(NEIGHBOUR_SHARES)), np.array(list(NEIGHBOUR_SHARES.values()))
+    around = _best_at(places, standing, places[:, None] + offsets) @ shares
+    around += ANSWER_SHARE * _best_at(places, standing * pool.asks, places - 1)
+    # A note is its own context. With none, any chat on its subject would bury it.
+    return np.where(pool.is_turn, around, sum(NEIGHBOUR_SHARES.values()) / 2 * standing)
+
+
+def thread(pool: Pool, _: Question) -> Scores | None:
+    """A turn of a conversation that is on the subject."""
+    if not pool.is_turn.any():
+        return None
+    threads, standing = pool.rows.columns.thread, _standing(pool)
+    return THREAD_SHARE * np.where(pool.is_turn, _best_at(threads, standing, threads), standing)
+
+
+def substance(pool: Pool, _: Question) -> Scores | None:
+    """A turn that tells something, rather than a greeting or a question."""
+    if not pool.is_turn.any():
+        return None
+    length = np.log(np.clip(pool.rows.columns.length, 1, _LONG_TURN) / _USUAL_TURN)
+    return np.where(pool.is_turn, LENGTH_WEIGHT * length - ASKING_PENALTY * pool.asks, 0)
+
+
+SIGNALS: list[Signal] = [meaning, keywords, date, speaker, neighbours, thread, substance]
+
+
+def relevance(pool: Pool, question: Question) -> dict[str, Scores]:
+    """The parts of every row's score, by the name of their signal."""
+    parts = {signal.__name__: signal(pool, question) for signal in SIGNALS}
+    return {name: part for name, part in parts.items() if part is not None}
+
+
+def _standing(pool: Pool) -> Scores:
+    """How far each row's own match stands above that of an ordinary candidate."""
+    own = pool.closeness + KEYWORD_WEIGHT * pool.coverage
+    ordinary = np.sort(own)[-min(CANDIDATES, len(own))]
+    standing: Scores = np.maximum(own - ordinary, 0)
+    return standing
+
+
+def _best_at(keys: Ints, values: Scores, wanted: Ints) -> Scores:
+    """The greatest value under each wanted key, or 0 where there is none."""
+    order = np.lexsort((values, keys))
+    last = order[keys[order].searchsorted(wanted, "right") - 1]
+    return np.where(keys[last] == wanted, values[last], 0)
