@@ -6,5 +6,6 @@ from .report import Transfer as Transfer
 from .sync.run import ingest as ingest
 from .sync.watching import watch as watch
 from .transfer.archive import export_jsonl as export_jsonl
+from .transfer.archive import export_lines as export_lines
 from .transfer.markdown import export_markdown as export_markdown
 from .transfer.restore import import_jsonl as import_jsonl

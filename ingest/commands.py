@@ -7,7 +7,6 @@ from enum import StrEnum
 from pathlib import PurePath
 from typing import Annotated, Any
 
-import memvec.ingest as api
 import typer
 from typer import Argument, Option
 
@@ -58,6 +57,8 @@ def ingest(
 
     Exits with 1 if a file could not be loaded, or if there was nothing to load.
     """
+    from .sync.run import ingest
+
     options: dict[str, Any] = {
         "scope": scope,
         "columns": _columns(column) if column else None,
@@ -70,7 +71,7 @@ def ingest(
         return
     with output.progress("Loading") as on_progress:
         options |= {"dry_run": dry_run, "allow_empty": allow_empty, "on_progress": on_progress}
-        report = api.ingest(run.me, path, **options)
+        report = ingest(run.me, path, **options)
     _print(run, report, in_full=verbose or dry_run)
     if not report.ok:
         raise typer.Exit(1)
@@ -90,9 +91,11 @@ def _columns(mappings: list[str]) -> dict[str, list[str]]:
 
 
 def _follow(run: Invocation, path: str, options: dict[str, Any], verbose: bool) -> None:
+    from .sync.watching import watch
+
     with suppress(KeyboardInterrupt):
         with output.progress("Loading") as on_progress:
-            reports = api.watch(run.me, path, **options, on_progress=on_progress)
+            reports = watch(run.me, path, **options, on_progress=on_progress)
             first = next(reports)
         _print(run, first, in_full=verbose)
         output.warn("Watching for changes; press Ctrl+C to stop.")
@@ -120,16 +123,19 @@ def export(
     ] = None,
 ) -> None:
     """Write out what you may see: as a memory folder, or as JSON Lines with its history."""
+    from .transfer.archive import export_jsonl
+    from .transfer.markdown import export_markdown
+
     is_lines = target == "-" or PurePath(target).suffix.lower() in (".jsonl", ".ndjson", ".json")
     if (format or (Format.jsonl if is_lines else Format.markdown)) is Format.markdown:
         if target == "-":
             raise InvalidInput("a markdown export is a folder; name one")
-        report = api.export_markdown(run.me, target)
+        report = export_markdown(run.me, target)
     elif target == "-":
-        api.export_jsonl(run.me, sys.stdout.buffer)
+        export_jsonl(run.me, sys.stdout.buffer)
         return
     else:
-        report = api.export_jsonl(run.me, target)
+        report = export_jsonl(run.me, target)
     display.print_problems(report)
     run.emit(report, f"{display.transfer_summary(report, 'Exported')} to {target}.")
 
@@ -137,8 +143,10 @@ def export(
 @command
 def import_(run: Invocation, file: Annotated[str, Argument(help="A JSON Lines export.")]) -> None:
     """Write the memories of a JSON Lines export, with their history, as your own."""
+    from .transfer.restore import import_jsonl
+
     with output.progress("Importing") as advance:
-        report = api.import_jsonl(run.me, file, on_progress=advance)
+        report = import_jsonl(run.me, file, on_progress=advance)
     display.print_problems(report)
     run.emit(report, f"{display.transfer_summary(report, 'Imported')}.")
     if not report.ok:
@@ -162,6 +170,8 @@ def doctor(
     limit: Annotated[int, Option(min=1, help="How many findings of each kind to print.")] = 10,
 ) -> None:
     """Find duplicates, likely contradictions, old memories and unwritten links."""
+    from .checkup import doctor
+
     with output.progress("Checking") as advance:
-        found = api.doctor(run.me, on_progress=advance)
+        found = doctor(run.me, on_progress=advance)
     run.emit(found, *display.diagnosis(found, limit))

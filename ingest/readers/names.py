@@ -14,7 +14,6 @@ _SPELLINGS = {
     "kind": "type kind",
     "tags": "tags tag etiketler etiket",
     "aliases": "aliases alias",
-    "links": "links",
     "at": "updatedat updated modified modifiedat lastmodified lastupdated lastmod datemodified "
     "dateupdated updatedon guncelleme at date timestamp datetime ts tarih createdat created "
     "datecreated createdon createtime sentat",

@@ -29,9 +29,12 @@ _HOUSEKEEPING = (
 
 def read_markdown(data: bytes, reading: Reading) -> list[Entry]:
     parts = frontmatter.split(_within_limit(decode(data, reading)), reading)
-    if reading.path.name.upper() == "MEMORY.MD":
-        parts.body = _without_pointers(parts.body)
-    return [_note(parts, reading)]
+    if reading.path.name.upper() != "MEMORY.MD":
+        return [_note(parts, reading)]
+    parts.body = _without_pointers(parts.body)
+    index = _note(parts, reading)
+    index.fields["layer"] = "persistent"
+    return [index]
 
 
 def read_document(data: bytes, reading: Reading) -> list[Entry]:

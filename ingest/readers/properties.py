@@ -97,8 +97,11 @@ class Properties:
             "aliases": _items(self.take(SPELLINGS["aliases"])),
         }
         fields["links"] = wikilinks(as_text(self._top))
+        # A typed note is an agent's own memory. Anything else is a document to consult.
+        fields["layer"] = "persistent" if fields["kind"] else "knowledge"
         if exported_id := as_text(self._top.pop(EXPORTED_ID, None)) or None:
             self.take(["links"])
+            fields["layer"] = "knowledge" if self.take(["layer"]) == "knowledge" else "persistent"
             fields["speaker"] = as_text(self.take(["speaker"]))
             made_up = _items(self._top.pop(EXPORT_MADE_UP, None))
             fields |= {name: "" for name in ("description", "kind") if name in made_up}

@@ -9,8 +9,9 @@ from memvec import Caller, InvalidInput
 from ..readers.base import DateOrder, Entry, NotNotes, Reading
 from ..readers.formats import read_bytes, read_entries
 from ..report import Notice, Progress, Report
-from .changes import FileComparison, leftovers
+from .comparison import FileComparison
 from .dating import FileDates, GitDates
+from .leftovers import leftovers
 from .pairing import Statement, statements
 from .renames import Renames
 from .settings import Columns, Roots, Settings, checked_root

@@ -29,7 +29,7 @@ class FilePlan:
 
 
 def _size(change: Change) -> int:
-    return len((change.add or change.edit or {}).get("text", ""))
+    return sum(len(each.get("text", "")) for each in (change.add or {}, *change.edits))
 
 
 class Writer:
@@ -105,10 +105,11 @@ class Writer:
         self._state.save_files(files)
 
     def _write(self, changes: Sequence[Change]) -> None:
-        edits = [(change, change.edit) for change in changes if change.edit]
+        edits = [(change, edit) for change in changes for edit in change.edits]
         results = write_each(self._caller.update_many, [edit for _, edit in edits])
         for (change, _), result in zip(edits, results, strict=True):
-            change.fault = str(result) if isinstance(result, MemvecError) else None
+            if isinstance(result, MemvecError):
+                change.fault = str(result)
         for change in changes:
             try:
                 if change.withdraw:

@@ -13,6 +13,8 @@ from ..sync.run import resolved
 from .files import explained, replace_file
 
 ALL_LAYERS = ("persistent", "knowledge", "session")
+# JSON allows these raw, but terminals act on them and line splitters break at them.
+_ESCAPES = {code: f"\\u{code:04x}" for code in (*range(0x7F, 0xA0), 0x2028, 0x2029)}
 
 
 def export_jsonl(caller: Caller, target: str | os.PathLike[str] | BinaryIO) -> Transfer:
@@ -35,6 +37,11 @@ def export_jsonl(caller: Caller, target: str | os.PathLike[str] | BinaryIO) -> T
         path.parent.mkdir(parents=True, exist_ok=True)
         replace_file(path, lines)
     return report
+
+
+def export_lines(caller: Caller) -> Iterator[bytes]:
+    """What `export_jsonl` writes, a line at a time."""
+    return (_line(versions, Transfer()) for versions in _histories(caller))
 
 
 def _histories(caller: Caller) -> Iterator[Sequence[Memory]]:
@@ -69,7 +76,3 @@ def _line(versions: Sequence[Memory], report: Transfer) -> bytes:
         record["history"] = [version.model_dump(mode="json") for version in versions]
     line = json.dumps(record, ensure_ascii=False)
     return f"{line.translate(_ESCAPES)}\n".encode()
-
-
-# JSON allows these raw, but terminals act on them and line splitters break at them.
-_ESCAPES = {code: f"\\u{code:04x}" for code in (*range(0x7F, 0xA0), 0x2028, 0x2029)}

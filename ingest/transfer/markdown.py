@@ -109,6 +109,7 @@ def _note(memory: Memory, names: Mapping[str, str]) -> str:
     in_text = links_and_tags(memory.text)[0] if memory.links else []
     links = [names.get(link, link).removesuffix(".md") for link in memory.links]
     optional: dict[str, Any] = {
+        "layer": memory.layer if memory.layer == "knowledge" else None,
         "speaker": memory.speaker,
         "tags": list(memory.tags),
         "aliases": list(memory.aliases),

@@ -59,11 +59,11 @@ def test_an_edit_is_the_current_version_whatever_its_date(me, loaded, stated, ex
     assert [version.text for version in me.history(old.id)] == ["Rent is 900", "Rent is 950"]
 
 
-@pytest.mark.parametrize(("stated", "kept"), [("2026-02-01", "2026-03-01"), ("2026-04-01",) * 2])
-def test_a_changed_date_moves_a_note_forward(me, loaded, stated, kept):
+@pytest.mark.parametrize("stated", ["2026-02-01", "2026-04-01"])
+def test_a_corrected_date_is_followed(me, loaded, stated):
     loaded.write("sub/rent.md", f"---\nname: rent\nupdated: {stated}\ntags: home\n---\nRent is 900")
-    ingest(me, loaded)
-    assert (day(the(me, "Rent")), the(me, "Rent").tags) == (kept, ("home",))
+    assert ingest(me, loaded, scope="team:billing").ok
+    assert (day(the(me, "Rent")), the(me, "Rent").tags) == (stated, ("home",))
 
 
 def test_future_dates_keep_no_note_out_of_recall(me, notes):

@@ -42,6 +42,11 @@ def test_flat_frontmatter_and_links(me, note):
     assert ends == {"no-mocks": note("feedback_no_mocks.md"), "iade-politikasi": None}
 
 
+def test_typed_notes_and_the_index_are_memories_and_the_rest_documents(note):
+    names = ["kargo-pricing.md", "MEMORY.md", "code-fence.md"]
+    assert [note(name).layer for name in names] == ["persistent", "persistent", "knowledge"]
+
+
 def test_nested_frontmatter(note):
     mocks = note("feedback_no_mocks.md")
     assert (mocks.kind, day(mocks), mocks.scope) == ("feedback", "2026-08-03", "user")

@@ -2,7 +2,7 @@ import json
 
 import pytest
 import yaml
-from memvec.ingest import export_jsonl, export_markdown, import_jsonl, ingest
+from memvec.ingest import export_jsonl, export_lines, export_markdown, import_jsonl, ingest
 
 import memvec
 from tests.ingest.support import TEAM, ever_readable, held, messages, the
@@ -53,6 +53,7 @@ def test_json_lines_round_trip_everything(me, me_there, teammate, tmp_path, cloc
     )
     assert histories(me_there) == histories(me)
     assert "Hidden" not in file.read_text()
+    assert b"".join(export_lines(me)) == file.read_bytes()
     for caller in (me, me_there):
         assert import_jsonl(caller, file).already_stored == 8
     assert histories(me_there) == histories(me)
@@ -131,7 +132,13 @@ def test_a_markdown_export_reads_without_memvec(me, notes):
 
 
 def test_a_markdown_export_loads_again(me, me_there, notes):
-    fields = {"tags": ["a b"], "aliases": ["c"], "links": ["later"], "speaker": "Can"}
+    fields = {
+        "tags": ["a b"],
+        "aliases": ["c"],
+        "links": ["later"],
+        "speaker": "Can",
+        "layer": "knowledge",
+    }
     metadata = {"readers": "user:can", "n": 1, "zip": "06100", "id": "7"}
     me.remember("---\ntype: user\n---\nOdd", name="it's #1: [x]", metadata=metadata, **fields)
     me.remember("Ours", name="ours", scope=TEAM, kind="project", description="d", at="2026-03-01")

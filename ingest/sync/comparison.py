@@ -1,0 +1,174 @@
+"""Work out the writes that bring one file's memories in step with it.
+
+Only what changed in the file is written, so an edit or a share made through memvec stands until
+the file changes that same field.
+"""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from datetime import datetime
+from typing import Any
+
+from memvec import Caller, Memory
+from memvec.credentials import redact
+
+from ..readers.base import Reading
+from .changes import Change, Outcome
+from .dating import FileDates
+from .leftovers import leftovers, out_of_sight
+from .pairing import Statement, pair
+from .sharing import Sharing
+from .state import Item, digest
+from .stored import Teammates, find
+
+
+@dataclass
+class FileComparison:
+    caller: Caller
+    teammates: Teammates
+    reading: Reading
+    dates: FileDates
+    edited: bool
+    """Whether the bytes differ from last time, and not just the path or the settings."""
+
+    def changes(
+        self, new: Sequence[Statement], old: Sequence[Item], limit: Sharing | None
+    ) -> list[Change]:
+        pairs, unpaired = pair(new, old)
+        changes = [
+            replace(self._revise(each, item) if item else self._add(each), place=each.entry.place)
+            for each, item in pairs
+        ]
+        # A row that could not be read may be any of the rows that seem to be gone.
+        return [*changes, *leftovers(self.caller, unpaired, limit, remove=not self.reading.faults)]
+
+    def _add(self, new: Statement, drop: str | None = None) -> Change:
+        if change := self._from_export(new):
+            return replace(change, drop=drop)
+        twin = self.teammates.twin(new.fields, new.sharing)
+        if twin and (memory := find(self.caller, twin)):
+            unknown = Item(twin, audience=new.item.audience, borrowed=True)
+            change = self._edit(new, unknown, memory)
+            return replace(
+                change, outcome=change.outcome if change.edits else "already_stored", drop=drop
+            )
+        at = self.dates.written(new.entry)
+        draft = new.fields | vars(new.sharing) | {"at": None if at == self.dates.now else at}
+        return Change("added", new.item, drop, add=draft)
+
+    def _from_export(self, new: Statement) -> Change | None:
+        """A file exported from this very store is its memory, and may carry an edit to it."""
+        exported_id, text = new.entry.exported_id, new.fields["text"]
+        if not exported_id or not (memory := find(self.caller, exported_id)):
+            return None
+        versions = self.caller.history(memory.id)
+        if text.split() in (redact(version.text).split() for version in versions):
+            return Change("already_stored")
+        if memory.author == self.caller.identity.user and Sharing.of(memory) == new.sharing:
+            return Change("updated", edits=[{"id": memory.id, "text": text}])
+        return None
+
+    def _revise(self, new: Statement, item: Item) -> Change:
+        if replace(new.item, id=item.id) == item:
+            return Change("unchanged")
+        memory = find(self.caller, item.id)
+        if memory is None:
+            return out_of_sight(self.caller, item) or self._after_forgetting(new, item)
+        if item.borrowed:
+            return self._revise_borrowed(new, item, memory)
+        twin = _changed(new, item, "text") and self.teammates.twin(
+            new.fields, new.sharing, by_text=True
+        )
+        if twin and Sharing.of(memory) == new.sharing:
+            # A teammate's copy of the folder got this edit first.
+            return replace(self._add(new, drop=item.id), outcome="updated", withdraw=item.id)
+        return self._edit(new, item, memory)
+
+    def _after_forgetting(self, new: Statement, item: Item) -> Change:
+        differs = (new.item.fields, new.item.stated) != (item.fields, item.stated)
+        if _changed(new, item, "text") or (self.edited and differs and not new.entry.place):
+            return self._add(new, drop=item.id)
+        return Change("forgotten", replace(new.item, id=item.id, borrowed=item.borrowed))
+
+    def _revise_borrowed(self, new: Statement, item: Item, memory: Memory) -> Change:
+        """A teammate's memory is edited only through the very file that it came from."""
+        if new.item.audience != item.audience:
+            self.reading.warn(
+                f"{memory.author} loaded it too, and that copy stays in {memory.scope}"
+            )
+        elif memory.status != "withdrawn":
+            if memory.source == new.fields["source"]:
+                return self._edit(new, item, memory)
+            if memory.text == new.fields["text"] or not _changed(new, item, "text"):
+                return Change("unchanged", replace(new.item, id=item.id, borrowed=True))
+        return self._add(new, drop=item.id)
+
+    def _edit(self, new: Statement, item: Item, memory: Memory) -> Change:
+        kept = replace(new.item, id=item.id, borrowed=item.borrowed)
+        if item.borrowed and memory.source != new.fields["source"]:
+            return Change("unchanged", kept)
+        edit = {
+            name: new.fields.get(name)
+            for name in new.fields.keys() | item.fields.keys()
+            if _changed(new, item, name) and _differs(new.fields.get(name), getattr(memory, name))
+        }
+        if "thread" in edit:
+            edit["position"] = new.fields.get("position")
+        if "text" in edit:
+            edit["at"] = self._date_of_edit(new, item, memory)
+        edit |= self._audience(new, item, memory)
+        outcome: Outcome = "renamed" if "source" in edit and not self.edited else "updated"
+        if memory.status == "withdrawn" and (item.gone or "text" in edit):
+            outcome = "restored"
+            edit.setdefault("text", memory.text)
+        # The store takes an earlier date only in a call that leaves the audience alone.
+        redate = self._corrected_date(new, item, memory)
+        edits = [{"id": item.id, **each} for each in (edit, redate and {"at": redate}) if each]
+        return Change(outcome if edits else "unchanged", kept, edits=edits)
+
+    def _date_of_edit(self, new: Statement, item: Item, memory: Memory) -> datetime | None:
+        """None is the time of the run."""
+        redated = new.item.stated != item.stated
+        if not redated and new.fields["text"].split() == memory.text.split():
+            return memory.at
+        if not redated and self.dates.stated(new.entry):
+            return None
+        at = self.dates.written(new.entry)
+        return at if max(memory.at, memory.until or memory.at) < at < self.dates.now else None
+
+    def _corrected_date(self, new: Statement, item: Item, memory: Memory) -> datetime | None:
+        """The date that unchanged text now states, unless another version stands in between."""
+        if not item.stated or new.item.stated == item.stated or _changed(new, item, "text"):
+            return None
+        stated = self.dates.stated(new.entry)
+        if stated is None or stated == memory.at:
+            return None
+        between = (each for each in self.caller.history(item.id) if stated < each.at <= memory.at)
+        if any(each.text != memory.text for each in between):
+            self.reading.warn(f"stays dated {memory.at:%Y-%m-%d}: its date is before its last edit")
+            return None
+        return stated
+
+    def _audience(self, new: Statement, item: Item, memory: Memory) -> dict[str, Any]:
+        current = Sharing.of(memory)
+        is_another_note = item.gone and _changed(new, item, "text")
+        if item.borrowed or current == new.sharing:
+            return {}
+        if new.item.audience == item.audience and not is_another_note:
+            return {}
+        if digest(current) == item.audience or new.sharing.within(
+            current, self.caller.identity.user
+        ):
+            return vars(new.sharing)
+        self.reading.warn(f"keeps the audience that it was given in memvec: {current}")
+        return {}
+
+
+def _changed(new: Statement, item: Item, name: str) -> bool:
+    return new.item.fields.get(name) != item.fields.get(name)
+
+
+def _differs(wanted: object, stored: object) -> bool:
+    if isinstance(stored, tuple | dict) and not stored:
+        return bool(wanted)
+    return wanted != (list(stored) if isinstance(stored, tuple) else stored)

@@ -1,0 +1,55 @@
+"""What becomes of the memories whose entries are gone, or cannot be read now."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+
+from memvec import Caller
+
+from .changes import Change, Outcome
+from .sharing import PRIVATE, Sharing, flag_for, may_write
+from .state import Item, digest
+from .stored import find
+
+
+def out_of_sight(caller: Caller, item: Item) -> Change | None:
+    """A memory hidden by a missing `--team` must not pass for a forgotten one."""
+    if item.scope == "org" or may_write(caller.identity, item.scope):
+        return None
+    return Change(None, fault=f"was loaded for {item.scope}; pass {flag_for(item.scope)}")
+
+
+def retire(caller: Caller, item: Item) -> Change:
+    """The entry is no longer in its file, or the file is gone."""
+    if item.borrowed:
+        return Change(None, drop=item.id)
+    memory = find(caller, item.id)
+    if memory is None:
+        return out_of_sight(caller, item) or Change(None, replace(item, gone=True))
+    if memory.status == "withdrawn" or memory.author != caller.identity.user:
+        return Change(None, replace(item, gone=True))
+    return Change("removed", replace(item, gone=True), withdraw=item.id, source=memory.source)
+
+
+def confine(caller: Caller, item: Item, limit: Sharing) -> Change | None:
+    """A narrower scope also covers the notes that cannot be read now, and the deleted ones."""
+    if item.borrowed or Sharing(item.scope).within(limit, caller.identity.user):
+        return None
+    private = replace(item, scope=PRIVATE.scope, audience=digest(PRIVATE))
+    memory = find(caller, item.id)
+    if memory is None:
+        return out_of_sight(caller, item)
+    outcome: Outcome | None = None if item.gone else "updated"
+    return Change(outcome, private, edits=[{"id": item.id, **vars(PRIVATE)}], source=memory.source)
+
+
+def leftovers(
+    caller: Caller, items: Sequence[Item], limit: Sharing | None, *, remove: bool
+) -> Iterator[Change]:
+    """The changes for items that no entry answers to. `limit` is given when the scope changed."""
+    for item in items:
+        change = confine(caller, item, limit) if limit else None
+        if remove and not item.gone and not (change and change.fault):
+            retired = retire(caller, change.item if change and change.item else item)
+            change = replace(retired, edits=change.edits if change else ())
+        if change:
+            yield change
