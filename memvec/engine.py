@@ -15,6 +15,7 @@ from memvec.index.chroma import ChromaSearch, Keeper
 from memvec.index.exact import ExactSearch, VectorSearch
 from memvec.index.keeper import IndexKeeper
 from memvec.index.searcher import Searcher
+from memvec.ledger import patience
 from memvec.ledger.database import Database
 from memvec.ledger.erasure import purge_expired
 from memvec.records.access import Identity
@@ -47,11 +48,15 @@ class Engine:
             ExactSearch() if database.read_only else ChromaSearch(self.keeper, self.ann_threshold)
         )
         self._purged_at: int | None = None
-        self._closing = threading.Event()
         _open_engines.add(self)
+        self._start_upkeep()
         self.keep_house()
-        upkeep = weakref.ref(self), self._closing
-        threading.Thread(target=_keep_house_while_idle, args=upkeep, daemon=True).start()
+
+    def _start_upkeep(self) -> None:
+        self._closing = threading.Event()
+        if not self.database.read_only:
+            upkeep = weakref.ref(self), self._closing
+            threading.Thread(target=_purge_now_and_then, args=upkeep, daemon=True).start()
 
     def now(self) -> int:
         return to_micros(self.clock())
@@ -72,11 +77,15 @@ class Engine:
             return
         self._purged_at = now
         try:
-            purge_expired(self.database, now)
-            self.scrub()
+            # This runs inside somebody's call, which must not wait for a long writer.
+            with patience.briefly():
+                self.purge()
         except StoreError as error:
-            if not self._closing.is_set():
-                log.warning("Expired data could not be purged yet: %s", error)
+            log.info("Expired data will be purged later: %s", error)
+
+    def purge(self) -> None:
+        purge_expired(self.database, self.now())
+        self.scrub()
 
     def close(self) -> None:
         if self.database.closed:
@@ -91,14 +100,18 @@ class Engine:
     def _after_fork(self) -> None:
         self.database.after_fork()
         self.cache.reset_locks()
-        self._closing = threading.Event()
+        self._start_upkeep()
         if "chromadb" in sys.modules or not isinstance(self.keeper, IndexKeeper):
             self.keeper.disable()
 
 
-def _keep_house_while_idle(reference: "weakref.ref[Engine]", closing: threading.Event) -> None:
+def _purge_now_and_then(reference: "weakref.ref[Engine]", closing: threading.Event) -> None:
     while not closing.wait(PURGE_SECONDS) and (engine := reference()):
-        engine.keep_house()
+        try:
+            engine.purge()
+        except StoreError as error:
+            if not closing.is_set():
+                log.warning("Expired data could not be purged yet: %s", error)
         del engine
 
 

@@ -6,7 +6,7 @@ from typing import Annotated
 
 import typer
 
-from memvec.cli import administration, agents, context, memories, sessions
+from memvec.cli import administration, agents, context, memories, serving, sessions, tokens
 
 
 def _show_version(wanted: bool) -> None:
@@ -35,6 +35,8 @@ def build_app() -> typer.Typer:
     context.register(app)
     agents.register(app)
     administration.register(app)
+    serving.register(app)
+    tokens.register(app)
     return app
 
 

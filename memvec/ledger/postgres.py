@@ -12,7 +12,7 @@ from sqlalchemy import URL, Column, Connection, create_engine, delete, inspect, 
 from sqlalchemy.exc import ArgumentError
 
 from memvec.errors import InvalidInput, StoreError
-from memvec.ledger import migrations, moving
+from memvec.ledger import migrations, moving, patience
 from memvec.ledger.database import Database, batches
 from memvec.ledger.partitions import digest
 from memvec.ledger.schema import metadata
@@ -34,7 +34,7 @@ _REMEDIES = {
     "25": "it is a standby; connect to the primary",
     "42": "check that the role owns the database, and that the schema holds a memvec store",
     "53": "the server is short of disk, memory or connections",
-    "55": "another process has been writing for ten minutes; let it finish",
+    "55": "another process has been writing for too long; let it finish",
 }
 _LOCK = text("SELECT pg_advisory_xact_lock(:key)")
 _TRY_LOCK = text("SELECT pg_try_advisory_xact_lock(:key)")
@@ -102,10 +102,6 @@ class PostgresDatabase(Database):
         bare = URL.create("postgresql", address.username, None, address.host, address.port)
         self.location = str(bare.set(database=address.database, query=schema))
         """The URL without its password or options."""
-        self._settings = (
-            f'SET LOCAL search_path = "{self._schema}"; SET LOCAL jit = off;'
-            "SET LOCAL lock_timeout = '10min'"
-        )
         self._last_reading = datetime.min.replace(tzinfo=UTC), time.monotonic()
         self._clock_lock = threading.Lock()
 
@@ -162,14 +158,19 @@ class PostgresDatabase(Database):
         super().after_fork()
         self._clock_lock = threading.Lock()
 
+    def _begin(self, connection: Connection, isolation: str) -> None:
+        connection.exec_driver_sql(
+            f'BEGIN ISOLATION LEVEL {isolation}; SET LOCAL search_path = "{self._schema}";'
+            f"SET LOCAL jit = off; SET LOCAL lock_timeout = {int(patience.seconds() * 1000)}"
+        )
+
     def _begin_read(self, connection: Connection) -> None:
-        begin = "BEGIN ISOLATION LEVEL REPEATABLE READ READ ONLY"
-        connection.exec_driver_sql(f"{begin}; {self._settings}")
+        self._begin(connection, "REPEATABLE READ READ ONLY")
         self._read_clock(connection, "SELECT clock_timestamp()")
 
     def _begin_write(self, connection: Connection, org: str | None) -> None:
         # READ COMMITTED, so that what was written while this waited for the lock is seen.
-        connection.exec_driver_sql(f"BEGIN ISOLATION LEVEL READ COMMITTED; {self._settings}")
+        self._begin(connection, "READ COMMITTED")
         if org is None:
             connection.execute(_LOCK, {"key": self._key()})
         else:
@@ -183,7 +184,7 @@ class PostgresDatabase(Database):
     def elected(self, task: str) -> Iterator[bool]:
         """Whether this process is now the only one doing a task. A crash frees the task."""
         with self._connect() as connection:
-            connection.exec_driver_sql("BEGIN ISOLATION LEVEL READ COMMITTED")
+            self._begin(connection, "READ COMMITTED")
             yield bool(connection.scalar(_TRY_LOCK, {"key": self._key("task", task)}))
 
     def _key(self, *name: str) -> int:

@@ -14,6 +14,7 @@ from sqlalchemy import Connection, select
 
 from memvec.index.chroma_server.client import BATCH, ChromaClient, Collection
 from memvec.index.loading import indexable_chunks, load_vectors
+from memvec.index.witness import is_in_ledger, latest_write
 from memvec.ledger import partitions, schema
 from memvec.ledger.chunks import decode_model
 from memvec.ledger.database import Database, batches
@@ -33,10 +34,13 @@ class Marks(NamedTuple):
     """Every chunk that left it up to this counter has been deleted."""
     generation: int
     """The partition's generation at `cleaned`."""
+    witness: str
+    """The partition's latest write at `cleaned`."""
 
     @classmethod
     def of(cls, collection: Collection) -> "Marks":
-        return cls(*(collection.metadata.get(name, -1) for name in cls._fields))
+        blank = cls(0, -1, -1, "[]")._asdict()
+        return cls(**{name: collection.metadata.get(name, blank[name]) for name in blank})
 
     def can_follow(self, partition: Partition) -> bool:
         """Whether the change log still tells what has left. After a reindex it does not."""
@@ -67,7 +71,7 @@ class Mirror:
         labels = {
             "scope": partition.audience.home,
             "audience": json.dumps(sorted(partition.audience.grants))[:1_000],
-            **Marks(0, partition.counter, partition.generation)._asdict(),
+            **Marks(0, partition.counter, partition.generation, "[]")._asdict(),
         }
         return cls(database, client, client.create(name, labels), partition.id)
 
@@ -112,6 +116,7 @@ class Mirror:
         marks = Marks.of(self.collection)
         with self._database.read() as connection:
             latest = self._latest(connection)
+            witness = latest_write(connection, latest.id)
             departed = self._departed(connection, latest, marks)
             wanted = indexable_chunks(latest.id).add_columns(chunks.c.version_id)
             owners = dict(connection.execute(wanted.where(chunks.c.id.in_(chunk_ids))).all())
@@ -119,7 +124,7 @@ class Mirror:
             vectors = load_vectors(connection, np.array(ids, np.int64), _dimension(latest))
         self._client.delete_versions(self.collection, departed)
         self._client.upsert(self.collection, ids, [owners[each] for each in ids], vectors)
-        if (reached := Marks(through, latest.counter, latest.generation)) != marks:
+        if (reached := Marks(through, latest.counter, latest.generation, witness)) != marks:
             self.collection = self._client.label(self.collection, reached._asdict())
 
     def _departed(self, connection: Connection, latest: Partition, marks: Marks) -> list[int]:
@@ -137,8 +142,7 @@ class Mirror:
         table = schema.partitions
         audience = connection.scalar(select(table.c.audience).filter_by(id=self._partition_id))
         latest = partitions.find(connection, decode_audience(audience)) if audience else None
-        # A collection that is ahead of the ledger dates from before the ledger was restored.
-        if latest is None or latest.counter < marks.cleaned or not marks.can_follow(latest):
+        if not (latest and marks.can_follow(latest) and is_in_ledger(connection, marks.witness)):
             raise self._drop()
         return latest
 

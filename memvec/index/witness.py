@@ -1,0 +1,23 @@
+"""Tells the ledger that an index was built from apart from a restored backup of it.
+
+A restored ledger counts through the same ids and counters again, with other memories.
+"""
+
+import json
+
+from sqlalchemy import Connection, select
+
+from memvec.ledger.schema import audit
+
+_WRITES = select(audit.c.id, audit.c.at, audit.c.memory_id)
+
+
+def latest_write(connection: Connection, partition_id: int) -> str:
+    latest = _WRITES.filter_by(partition_id=partition_id).order_by(audit.c.id.desc()).limit(1)
+    return json.dumps(list(connection.execute(latest).first() or []))
+
+
+def is_in_ledger(connection: Connection, witness: str) -> bool:
+    write = json.loads(witness)
+    found = connection.execute(_WRITES.filter_by(id=write[0])).first() if write else None
+    return list(found or []) == write

@@ -1,0 +1,42 @@
+"""MCP over streamable HTTP. It keeps no state, so any replica answers any request."""
+
+from contextlib import AbstractAsyncContextManager
+from typing import Any
+
+from mcp.server.mcpserver import Context
+from mcp.server.transport_security import TransportSecuritySettings
+from starlette.types import Receive, Scope, Send
+
+from memvec.agent.toolkit import Toolkit
+from memvec.integrations.mcp import build_server
+
+
+def _toolkit(context: Context[Any, Any]) -> Toolkit:
+    """The token says who, and the URL, which a person configures, where a model may write."""
+    request: Any = context.request_context.request
+    return Toolkit(
+        request.state.me,
+        session=request.query_params.get("session", "default"),
+        scopes=request.query_params.getlist("scope") or ["user"],
+        read_only=request.state.token.access != "write",
+    )
+
+
+class McpEndpoint:
+    def __init__(self, body_bytes: int) -> None:
+        server = build_server(_toolkit)
+        # The gate checks tokens and origins, and the SDK's host check would refuse a proxy's name.
+        unchecked = TransportSecuritySettings(enable_dns_rebinding_protection=False)
+        server.streamable_http_app(
+            stateless_http=True,
+            json_response=True,
+            max_request_body_size=body_bytes,
+            transport_security=unchecked,
+        )
+        self._requests = server.session_manager
+
+    def running(self) -> AbstractAsyncContextManager[None]:
+        return self._requests.run()
+
+    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        await self._requests.handle_request(scope, receive, send)
