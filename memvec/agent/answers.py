@@ -4,7 +4,7 @@ from datetime import datetime
 from typing import Any
 
 from memvec.agent.items import Item, Resumption, Task, page_count
-from memvec.context.entries import marks_of
+from memvec.context.entries import marks_of, outside_source, scope_of
 from memvec.context.quoting import one_line
 from memvec.records.results import Hit, Memory
 
@@ -20,16 +20,15 @@ def _present(**fields: Any) -> Answer:
 
 def about(memory: Memory, now: datetime, outdated_by: str | None = None) -> Answer:
     """Everything but the text."""
-    marks = marks_of(memory, now, outdated_by)
     return _present(
         id=memory.id,
         date=memory.at.date().isoformat(),
-        scope="session" if memory.layer == "session" else memory.scope,
+        scope=scope_of(memory),
         kind=memory.kind,
         name=memory.name,
         speaker=memory.speaker,
-        source=None if (memory.source or "").startswith("memvec:") else memory.source,
-        marks=marks if memory.status == "current" else [memory.status, *marks],
+        source=outside_source(memory),
+        marks=marks_of(memory, now, outdated_by),
         expires=memory.expires_at and memory.expires_at.date().isoformat(),
         reason=memory.reason,
     )

@@ -32,12 +32,13 @@ from memvec.records.times import to_micros
 from memvec.records.values import Name, Note, Request, Text, When
 
 _LAST_STEPS = 4
+_LONGEST_TTL = timedelta(days=36_500)
 _BOOKKEEPING = ("header", "summary")
 
 
 class _Settings(Request):
     name: Name
-    ttl: Annotated[timedelta, Field(gt=timedelta(0), le=timedelta(days=36_500))] | None
+    ttl: Annotated[timedelta, Field(strict=True, gt=timedelta(0), le=_LONGEST_TTL)] | None
 
 
 class _Turn(Request):

@@ -40,8 +40,21 @@ def _day(memory: Memory) -> str:
     return memory.at.date().isoformat()
 
 
+def scope_of(memory: Memory) -> str:
+    return "session" if memory.layer == "session" else memory.scope
+
+
+def outside_source(memory: Memory) -> str | None:
+    """Its source, unless that is memvec's own bookkeeping."""
+    return None if (memory.source or "").startswith("memvec:") else memory.source
+
+
 def marks_of(memory: Memory, now: datetime, outdated_by: str | None = None) -> list[str]:
+    # A question about the past can recall a version that has since been replaced.
+    ended = memory.until and memory.until.date()
     marks = {
+        f"outdated: held until {ended}": memory.status in ("replaced", "withdrawn"),
+        "not yet in effect": memory.status == "scheduled",
         f"outdated by {outdated_by}": outdated_by is not None,
         "unverified": not memory.verified,
         "verify before acting": due_for_review(memory, now),
@@ -66,7 +79,7 @@ def recalled(hit: Hit, now: datetime) -> Entry:
         "kind": memory.kind,
         "name": memory.name,
         "speaker": memory.speaker,
-        "source": None if (memory.source or "").startswith("memvec:") else memory.source,
+        "source": outside_source(memory),
         "excerpt": "yes" if hit.text.strip() != memory.text.strip() else None,
         "marks": "; ".join(marks_of(memory, now, hit.outdated_by)),
     }
@@ -80,17 +93,19 @@ def gist(memory: Memory) -> str:
     return one_line(f"{memory.name}: {about[:1000]}" if memory.name else about)
 
 
+def _head(memory: Memory, now: datetime, kind: str | None = None) -> str:
+    about = ", ".join(filter(None, [_day(memory), f"scope {label(scope_of(memory))}", kind]))
+    return f"- {memory.id} ({about}){_in_brackets(marks_of(memory, now))}: "
+
+
 def index_line(memory: Memory, now: datetime) -> Entry:
-    about = " ".join(filter(None, [memory.id, _day(memory), label(memory.scope), memory.kind]))
-    head = f"- {about}{_in_brackets(marks_of(memory, now))}: "
-    return Entry("index", memory.id, head, gist(memory))
+    kind = memory.kind and f"kind {memory.kind}"
+    return Entry("index", memory.id, _head(memory, now, kind), gist(memory))
 
 
 def statement(section: Section, memory: Memory, now: datetime) -> Entry:
     """A decision, correction or note."""
-    scope = "session" if memory.layer == "session" else label(memory.scope)
-    head = f"- {memory.id} {_day(memory)} {scope}{_in_brackets(marks_of(memory, now))}: "
-    return Entry(section, memory.id, head, _with_reason(memory, memory.text))
+    return Entry(section, memory.id, _head(memory, now), _with_reason(memory, memory.text))
 
 
 def task(item: Task) -> Entry:

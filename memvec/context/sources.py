@@ -86,7 +86,7 @@ def earlier_turns(log: SessionLog, options: Options, now: datetime) -> Iterator[
         item_type = type_of(hit.memory)
         if item_type in ("turn", "observation"):
             yield entries.step("earlier_turns", hit.memory, hit.text)
-        elif item_type == "note":
+        elif item_type == "note" and hit.memory.status == "current":
             yield entries.statement("notes", hit.memory, now)
 
 

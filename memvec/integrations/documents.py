@@ -5,7 +5,7 @@ from typing import Any
 
 from memvec.agent.session import Session
 from memvec.caller import Caller
-from memvec.context.entries import marks_of
+from memvec.context.entries import marks_of, outside_source
 from memvec.records.results import Hit
 
 
@@ -24,7 +24,7 @@ def retrieve(
             "scope": memory.scope,
             "kind": memory.kind,
             "name": memory.name,
-            "source": memory.source,
+            "source": outside_source(memory),
             "tags": list(memory.tags),
             "marks": "; ".join(marks_of(memory, now, hit.outdated_by)),
             "score": hit.score,
