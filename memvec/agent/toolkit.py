@@ -3,6 +3,7 @@
 import asyncio
 import json
 from collections.abc import Callable, Iterable, Mapping
+from contextlib import suppress
 from dataclasses import dataclass
 from typing import Any, Literal
 
@@ -92,9 +93,14 @@ class Toolkit:
         try:
             request = self._checked(name, arguments)
             return ToolResult(self._handlers[type(request)](request))
+        except PermissionDenied as error:
+            # A read-only caller cannot write to the audit log either.
+            with suppress(MemvecError):
+                self._me.record_refusal("permission")
+            return ToolResult({"refused": str(error)}, is_error=True)
         except MemvecError as error:
-            refused = isinstance(error, PolicyViolation | PermissionDenied)
-            return ToolResult({"refused" if refused else "error": str(error)}, is_error=True)
+            outcome = "refused" if isinstance(error, PolicyViolation) else "error"
+            return ToolResult({outcome: str(error)}, is_error=True)
 
     async def acall(
         self, name: str, arguments: Mapping[str, Any] | str | None = None

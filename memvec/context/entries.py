@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass, replace
 from datetime import datetime
+from functools import cached_property
 from typing import Literal, Self
 
 from memvec.agent.items import Role, Task, in_order, page_count, role_of, type_of
@@ -24,7 +25,7 @@ class Entry:
     role: Role | None = None
     form: Literal["whole", "passage", "offloaded", "cut"] = "whole"
 
-    @property
+    @cached_property
     def line(self) -> str:
         return self.head + quoted(self.body) + self.tail
 

@@ -5,7 +5,7 @@ from typing import Annotated, Any, TypedDict
 
 from pydantic import Field, StrictBool, StrictStr
 
-from memvec.context.tokens import TokenCounter, estimate_tokens
+from memvec.context.tokens import TokenCounter, new_estimator
 from memvec.records import limits
 from memvec.records.requests import FilterArguments
 from memvec.records.values import JsonObject, Request, Text
@@ -40,7 +40,7 @@ class Options(Request):
     budget: Annotated[int, Field(strict=True, ge=1)]
     instructions: Annotated[StrictStr, Field(max_length=limits.TEXT_CHARS)] | None = None
     tools: tuple[JsonObject, ...] = ()
-    count_tokens: TokenCounter = estimate_tokens
+    count_tokens: TokenCounter = Field(default_factory=new_estimator)
     memories: _HitCount = 8
     """The most memories to recall."""
     filters: dict[str, Any] = Field(default_factory=dict)

@@ -3,6 +3,7 @@
 from collections import Counter
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
+from functools import cache
 
 from memvec.context import layout
 from memvec.context.entries import Entry
@@ -51,7 +52,7 @@ class Queue:
 class Packer:
     def __init__(self, budget: int, count_tokens: TokenCounter) -> None:
         self.budget = budget
-        self._count_tokens = count_tokens
+        self._count_tokens = cache(count_tokens)
         self._costs: dict[Entry, int] = {}
         self._by_id: dict[str, list[Entry]] = {}
         self._framing: set[str] = set()

@@ -7,6 +7,7 @@ other language several. `benchmarks/context/token_counts.py` holds these rates t
 import math
 import re
 from collections.abc import Callable
+from functools import cache
 
 TokenCounter = Callable[[str], int]
 
@@ -40,7 +41,13 @@ _TOKENS_PER_CHARACTER = [
 
 def estimate_tokens(text: str) -> int:
     """Estimate the tokens in a text for the tokenizer of a current chat model."""
-    return sum(math.ceil(_line(line)) for line in text.splitlines(keepends=True))
+    return new_estimator()(text)
+
+
+def new_estimator() -> TokenCounter:
+    """`estimate_tokens` for one compile, which meets each line several times."""
+    tokens_in = cache(lambda line: math.ceil(_line(line)))
+    return lambda text: sum(map(tokens_in, text.split("\n"))) + text.count("\n")
 
 
 def _line(line: str) -> float:

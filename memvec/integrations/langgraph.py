@@ -3,13 +3,14 @@
 import asyncio
 import json
 from collections.abc import Iterable, Iterator, Sequence
+from contextlib import suppress
 from datetime import datetime, timedelta
 from itertools import islice
 from typing import Any
 
 from memvec.agent.policy import WritePolicy
 from memvec.caller import Caller
-from memvec.errors import InvalidInput
+from memvec.errors import InvalidInput, NotFound, PermissionDenied
 from memvec.integrations.extras import extra
 from memvec.integrations.value_filters import check_filter, matches
 from memvec.records import limits
@@ -189,7 +190,9 @@ class MemvecStore(BaseStore):
         if refresh_ttl and about["ttl"] and memory.expires_at:
             ttl = timedelta(minutes=about["ttl"])
             if (ends := self._me.now() + ttl) - memory.expires_at > ttl * _REFRESH_LAG:
-                self._me.update(memory.id, expires_at=ends)
+                # A read stands even if its reader may not write, or the item has just gone.
+                with suppress(PermissionDenied, NotFound):
+                    self._me.update(memory.id, expires_at=ends)
         return {
             "namespace": tuple(about["namespace"]),
             "key": about["key"],

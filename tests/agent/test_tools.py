@@ -95,6 +95,10 @@ def test_a_model_cannot_write_to_named_readers_or_over_a_document(me, refused):
     refused("knowledge", "update_memory", id=me.remember("doc", layer="knowledge").id, text="x")
 
 
+def test_a_refusal_by_the_store_is_audited_too(berk, refused):
+    refused("permission", "forget", id=berk.remember("his own", readers=["user:ayse"]).id)
+
+
 def test_a_team_fact_is_not_retired_for_a_private_one(me, refused):
     old, new = me.remember("Pro is $30", scope=TEAM), me.remember("Pro is $35")
     wider = Toolkit(me, scopes=["user", TEAM])
