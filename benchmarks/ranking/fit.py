@@ -23,8 +23,8 @@ OTHER_MODELS = [
     "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2",
     "intfloat/e5-small-v2",
 ]
-HIDDEN_UNITS = 12
-PENALTY_PER_EXAMPLE = 1.2e-3
+HIDDEN_UNITS = 16
+PENALTY_PER_EXAMPLE = 2e-3
 
 
 class BagOfWords:

@@ -6,6 +6,8 @@ Postgres 17"); the other has the same subject and says something else about it.
 
 import math
 from collections.abc import Mapping
+from itertools import takewhile
+from operator import eq
 from typing import NamedTuple
 
 import numpy as np
@@ -15,6 +17,7 @@ from memvec.ranking.statement import Statement, root
 
 Evidence = dict[str, float]
 
+_MOST_GAPS = 5
 _CROWD = 10
 _USUAL_CROWDING = 0.22
 
@@ -71,22 +74,30 @@ def same_subject(subject: Subject, anchor: Statement, other: Statement) -> Evide
         "keeps_phrases": len(phrases & other.pairs) / len(phrases) if phrases else 0.5,
         "keeps_name": not names.isdisjoint(asked.terms & other.terms),
         "loses_name": not names.isdisjoint(lost),
+        "loses_words": min(len(lost - names), 3),
         "loses_opening": not lost.isdisjoint(anchor.content[:1]),
         "swaps_term": _swap(anchor, other, lost) if lost else 0,
     }
 
 
 def _swap(anchor: Statement, other: Statement, lost: set[str]) -> int:
-    """On how many sides a new word has the same neighbours that a lost one had."""
-    gaps = [(before, after) for before, term, after in anchor.surroundings() if term in lost]
-    known = set(anchor.sequence)
+    """How many words around a lost term stand just the same around a new one."""
+    mine, theirs = ["", *anchor.sequence, ""], ["", *other.sequence, ""]
+    known = set(mine)
+    gaps = [place for place, term in enumerate(mine) if term in lost][:_MOST_GAPS]
     fits = (
-        (before == left) + (after == right)
-        for before, term, after in other.surroundings()
+        _agreement(mine[gap - 1 :: -1], theirs[place - 1 :: -1])
+        + _agreement(mine[gap + 1 :], theirs[place + 1 :])
+        for place, term in enumerate(theirs)
         if term not in known
-        for left, right in gaps
+        for gap in gaps
+        if mine[gap - 1] == theirs[place - 1] or mine[gap + 1] == theirs[place + 1]
     )
-    return max(fits, default=0)
+    return min(max(fits, default=0), 4)
+
+
+def _agreement(one: list[str], other: list[str]) -> int:
+    return sum(takewhile(bool, map(eq, one, other)))
 
 
 def same_form(subject: Subject, anchor: Statement, other: Statement) -> Evidence:
@@ -96,6 +107,7 @@ def same_form(subject: Subject, anchor: Statement, other: Statement) -> Evidence
         "overlap": 2 * len(mine & theirs) / max(len(mine) + len(theirs), 1),
         "shared_roots": math.log1p(min(len(anchor.roots & other.roots), 6)),
         "same_opening": anchor.content[:1] == other.content[:1],
+        "shared_answer": min(len(shared_answer), 2),
         # "Moved from RabbitMQ to Kafka" repeats the answer that it replaces.
         "quotes_answer": not shared_answer.isdisjoint(anchor.names | other.names),
     }
@@ -109,6 +121,7 @@ def same_sort_of_value(subject: Subject, anchor: Statement, other: Statement) ->
         "values_missing": len(missing),
         "gives_what_is_asked": not both.isdisjoint(subject.asks_for),
         "lacks_what_is_asked": not missing.isdisjoint(subject.asks_for),
+        "same_unit": not anchor.units.isdisjoint(other.units),
         "near_amount": max(ratios, default=0),
     }
 

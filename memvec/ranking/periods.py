@@ -120,6 +120,9 @@ def _relative(text: str, today: date) -> Period | None:
     if unit == "year":
         year = today.year - count
         return _part_of(year, text.split(), [], wording) or _months(year, 1, 12, wording)
+    if found[0] not in calendar().fixed:  # "a month ago" is no calendar month, but about 30 days
+        days = {"day": 1, "week": 7, "month": 30}[unit]
+        return _days(today - timedelta(days=count * days + days // 2), days, wording)
     if unit == "month":
         return _months(today.year, today.month - count, 1, wording)
     if unit == "week":

@@ -12,11 +12,12 @@ from memvec.index.postings import Ints
 from memvec.index.terms import TOKEN, fold
 from memvec.ranking.pool import CANDIDATES, Pool
 from memvec.ranking.question import Question
+from memvec.ranking.vocabulary import SELF
 from memvec.records.times import DAY
 
 Signal = Callable[[Pool, Question], Scores | None]
 
-KEYWORD_WEIGHT = 1.4
+KEYWORD_WEIGHT = 1.3
 DATE_WEIGHT = 0.4
 SPEAKER_WEIGHT = 0.25
 THREAD_SHARE = 0.4
@@ -24,6 +25,8 @@ NEIGHBOUR_SHARES = {-2: 0.3, -1: 0.4, 1: 0.3, 2: 0.1}
 ANSWER_SHARE = 0.3
 LENGTH_WEIGHT = 0.08
 ASKING_PENALTY = 0.04
+OPENING_BONUS = 0.06
+_ADDRESSEE = {"your", "you"}
 _USUAL_TURN, _LONG_TURN = 25, 60
 
 
@@ -47,10 +50,13 @@ def date(pool: Pool, question: Question) -> Scores | None:
 
 
 def speaker(pool: Pool, question: Question) -> Scores | None:
-    """Said by someone whom the question names."""
+    """Said by someone whom the question names. In a chat with a model, "I" is the user."""
     if not pool.rows.columns.speaker.any():
         return None
     asked = {word.folded for word in question.words if not word.is_filler}
+    said = {word.folded for word in question.words}
+    if said & SELF and not said & _ADDRESSEE:
+        asked.add("user")
     speakers = pool.view.speakers(pool.rows).items()
     named = [each for each, name in speakers if asked.intersection(TOKEN.findall(fold(name)))]
     return np.where(np.isin(pool.rows.columns.speaker, named), SPEAKER_WEIGHT, 0) if named else None
@@ -78,11 +84,13 @@ def thread(pool: Pool, _: Question) -> Scores | None:
 
 
 def substance(pool: Pool, _: Question) -> Scores | None:
-    """A turn that tells something, rather than a greeting or a question."""
+    """A turn that tells something, as an opening does, rather than a thank-you or a question."""
     if not pool.is_turn.any():
         return None
-    length = np.log(np.clip(pool.rows.columns.length, 1, _LONG_TURN) / _USUAL_TURN)
-    return np.where(pool.is_turn, LENGTH_WEIGHT * length - ASKING_PENALTY * pool.asks, 0)
+    columns = pool.rows.columns
+    telling = LENGTH_WEIGHT * np.log(np.clip(columns.length, 1, _LONG_TURN) / _USUAL_TURN)
+    telling += OPENING_BONUS * (columns.position == 0) - ASKING_PENALTY * pool.asks
+    return np.where(pool.is_turn, telling, 0)
 
 
 SIGNALS: list[Signal] = [meaning, keywords, date, speaker, neighbours, thread, substance]

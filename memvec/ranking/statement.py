@@ -4,13 +4,13 @@ import re
 from collections.abc import Sequence
 from itertools import pairwise
 
-from memvec.ranking.vocabulary import CHANGE_PHRASE, Sort
+from memvec.ranking.vocabulary import CHANGE_PHRASE, SELF, Sort
 from memvec.ranking.words import Word
 
 _ROOT_LETTERS = 4
-_CURRENCY = re.compile(r"[$€£₺¥%]")
+_CURRENCY = re.compile(r"[$€£₺¥]")
+_UNIT_SIGN = re.compile(r"[$€£₺¥%]|(?<=\d):(?=\d)")
 _AMOUNT = re.compile(r"\b\d{1,9}(?:[.,]\d{3}){0,3}")
-_SELF = frozenset(["i", "me", "my", "ben", "benim", "ich", "mein", "meine", "je", "mon", "я"])
 # Plain integers, since arithmetic on flags costs more than all the rest.
 _NUMBER, _TIME, _MONEY = int(Sort.NUMBER), int(Sort.TIME), int(Sort.MONEY)
 _CHANGE, _ADDITION = int(Sort.CHANGE), int(Sort.ADDITION)
@@ -22,7 +22,7 @@ def root(term: str) -> str:
     return term[:_ROOT_LETTERS] if term.isalpha() else term
 
 
-def units(word: Word) -> tuple[str, ...]:
+def _parts(word: Word) -> tuple[str, ...]:
     """An identifier counts once, as a whole. Other compounds and unspaced runs count by part."""
     if len(word.terms) == 1 or word.sorts & _NUMBER:
         return word.terms[:1]
@@ -41,7 +41,7 @@ class Statement:
         """The sorts of value in its answer."""
         every = answer = 0
         for word in found:
-            terms = units(word)
+            terms = _parts(word)
             self.sequence += terms
             every |= word.sorts
             if word.is_filler:
@@ -66,11 +66,8 @@ class Statement:
         self.tells_of_event = bool(every & _PAST_VERB) and not self.tells_of_change
         self.tells_of_rule = bool(every & _STANDING) or ": " in text
         self.adds = bool(every & _ADDITION)
-        self.is_personal = not _SELF.isdisjoint(folded)
+        self.is_personal = not SELF.isdisjoint(folded)
         amounts = (re.sub("[.,]", "", each) for each in _AMOUNT.findall(text))
+        counted = (b for a, b in pairwise(found) if a.sorts & _NUMBER and not b.is_filler)
+        self.units = {*_UNIT_SIGN.findall(text), *(word.folded[:3] for word in counted)}
         self.amounts = {int(each) for each in amounts if each not in asked}
-
-    def surroundings(self) -> list[tuple[str, str, str]]:
-        """Each term between the one before it and the one after."""
-        padded = ["", *self.sequence, ""]
-        return list(zip(padded, self.sequence, padded[2:], strict=False))

@@ -26,6 +26,8 @@ def any_of(patterns: str) -> str:
     return f"(?:{'|'.join(patterns.split()).replace('~', ' ')})"
 
 
+SELF = frozenset(["i", "me", "my", "ben", "benim", "ich", "mein", "meine", "je", "mon", "я"])
+
 NUMBER_WORDS = {
     word: value
     for language in (
@@ -51,7 +53,7 @@ _WORDS = {
         .*\d.* one two three four five six seven eight nine ten eleven twelve \w+teen
         (twen|thir|for|fif|six|seven|eigh|nine)ty\S* hundred thousand million half dozen once twice
         iki(den|ye)? uc(ten|e)? dor(t|tten|de) bes alti yedi sekiz dokuz yirmi otuz kirk elli yuz
-        bin milyon\w* yarim
+        percent yuzde bin milyon\w* yarim
     """,
     Sort.TIME: r"""
         (mon|tues|wednes|thurs|fri|satur|sun)days? (hour|minute|day|week|month|year)s?
@@ -60,7 +62,7 @@ _WORDS = {
         (pazartesi|carsamba|persembe|cuma|hafta|saat|dakika)\w* sali pazar(lari)?
         gun(u|e|de|den|luk|leri)? ay(in|da|lik)? yil(da|lik)?
     """,
-    Sort.MONEY: r"euros? eur usd dollars? dolar pounds? cents? tl lira\w* percent yuzde \d+k",
+    Sort.MONEY: r"euros? eur usd dollars? dolar pounds? cents? tl lira\w* \d+k",
     Sort.CHANGE: r"""
         now anymore instead since again new moved? switch\w* chang(ed?|es) replaced? swapped
         renamed migrat(ed|ion) relocated transferred raised cut upped increased reduced lowered
