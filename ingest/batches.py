@@ -34,5 +34,5 @@ def write_each(
         return list(write(items)) if items else []
     except REFUSALS as error:
         if len(items) == 1:
-            return [error]
+            return [type(error)(str(error).removeprefix("item 0: "))]
     return [result for item in items for result in write_each(write, [item])]

@@ -10,6 +10,7 @@ from typing import Any, Literal
 import chardet
 
 from memvec import InvalidInput
+from memvec.records import limits
 
 DateOrder = Literal["dmy", "mdy"]
 MAX_DEPTH = 12
@@ -82,6 +83,12 @@ def decode(data: bytes, reading: Reading | None = None) -> str:
     if reading and not text.isascii() and not encoding.lower().startswith("utf"):
         reading.warn(f"is not UTF-8 and was read as {encoding}; if that is wrong, save it as UTF-8")
     return text.replace("\r\n", "\n").replace("\r", "\n").replace("\0", "")
+
+
+def within_limit(text: str) -> str:
+    if len(text) > limits.TEXT_CHARS:
+        raise InvalidInput(f"is longer than {limits.TEXT_CHARS:,} characters; split it")
+    return text
 
 
 def quoted(value: object) -> str:

@@ -43,3 +43,8 @@ def one_line(value: object) -> str:
     """A value as a name: no line breaks or control characters, and composed accents."""
     text = re.sub(r"[\x00-\x1f\x7f-\x9f\ud800-\udfff]", " ", str(value))
     return " ".join(unicodedata.normalize("NFC", text).split())
+
+
+def source_of(path: object) -> str:
+    """A path as text, the same in every locale. Bytes that are not UTF-8 are spelled `\\xe9`."""
+    return str(path).encode(errors="surrogateescape").decode(errors="backslashreplace")

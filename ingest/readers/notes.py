@@ -6,12 +6,11 @@ import zipfile
 from urllib.parse import unquote
 
 from memvec import InvalidInput
-from memvec.records import limits
 
 from . import frontmatter
-from .base import AccessKeys, Entry, NotNotes, Reading, decode
+from .base import AccessKeys, Entry, NotNotes, Reading, decode, within_limit
 from .links import links_and_tags
-from .names import one_line
+from .names import one_line, source_of
 from .properties import Properties, as_text, redacted
 
 MAX_UNZIPPED_BYTES = 200_000_000
@@ -28,7 +27,7 @@ _HOUSEKEEPING = (
 
 
 def read_markdown(data: bytes, reading: Reading) -> list[Entry]:
-    parts = frontmatter.split(_within_limit(decode(data, reading)), reading)
+    parts = frontmatter.split(within_limit(decode(data, reading)), reading)
     if reading.path.name.upper() != "MEMORY.MD":
         return [_note(parts, reading)]
     parts.body = _without_pointers(parts.body)
@@ -62,7 +61,7 @@ def read_document(data: bytes, reading: Reading) -> list[Entry]:
         if suffix == ".pdf":
             raise InvalidInput("holds no text; if it is a scan, run OCR on it first")
         raise NotNotes("empty")
-    parts = frontmatter.Parts(_within_limit(result.markdown), [("title", result.title)])
+    parts = frontmatter.Parts(within_limit(result.markdown), [("title", result.title)])
     return [_note(parts, reading)]
 
 
@@ -77,7 +76,7 @@ def _note(parts: frontmatter.Parts, reading: Reading) -> Entry:
     # A name that the note gives itself lets it be followed through a rename with an edit.
     entry.anchor = fields["name"]
     # Logseq spells the page a/b as a___b or a%2Fb.
-    title = one_line(unquote(reading.path.stem).replace("___", "/"))
+    title = one_line(unquote(source_of(reading.path.stem)).replace("___", "/"))
     fields["name"] = fields["name"] or redacted(title, reading)
     if other_title := as_text(fields["metadata"].get("title")):
         fields["aliases"].append(one_line(other_title))
@@ -100,12 +99,6 @@ def _without_pointers(index: str) -> str:
     if not kept:
         raise NotNotes("an index of other notes")
     return re.sub(r"\n{3,}", "\n\n", "".join(kept))
-
-
-def _within_limit(text: str) -> str:
-    if len(text) > limits.TEXT_CHARS:
-        raise InvalidInput(f"is longer than {limits.TEXT_CHARS:,} characters; split it")
-    return text
 
 
 def _refuse_zip_bomb(data: bytes) -> None:

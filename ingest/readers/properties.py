@@ -11,7 +11,7 @@ from memvec.credentials import find_credentials, redact
 
 from ..archive_format import EXPORT_MADE_UP, EXPORTED_ID
 from .access_keys import ACCESS_KEYS, read_access
-from .base import MAX_DEPTH, Entry, Reading
+from .base import MAX_DEPTH, Entry, Reading, within_limit
 from .dates import AmbiguousDate, parse_date
 from .links import wikilinks, without_brackets
 from .names import SPELLINGS, canonical, metadata_key, one_line
@@ -22,7 +22,7 @@ KINDS = ("user", "feedback", "project", "reference")
 def redacted(text: str, reading: Reading, label: str = "") -> str:
     """Remove credentials. The label lets a value be known by its key, as in `password: …`."""
     prefix = f"{label}: " if label else ""
-    if not (found := find_credentials(prefix + text)):
+    if not (found := find_credentials(prefix + within_limit(text))):
         return text
     reading.redacted.update(credential.kind for credential in found)
     return redact(prefix + text).removeprefix(redact(prefix))

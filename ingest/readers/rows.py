@@ -9,7 +9,7 @@ from memvec import InvalidInput
 from .base import Entry, NotNotes, Reading, quoted
 from .dates import AmbiguousDate, infer_order
 from .links import wikilinks
-from .names import KNOWN, SPELLINGS, canonical, one_line
+from .names import KNOWN, SPELLINGS, canonical, one_line, source_of
 from .properties import Properties, as_text, redacted
 
 MAX_ROWS = 200_000
@@ -159,7 +159,7 @@ def _order_turns(turns: list[Entry], reading: Reading) -> None:
         # A number, or no name at all, would not tell this file's threads from another's.
         thread = turn.fields["thread"]
         if not thread or thread.isdigit():
-            thread = one_line(f"{reading.path}#{thread}" if thread else reading.path)
+            thread = one_line(source_of(reading.path) + (thread and f"#{thread}"))
         before = previous.get(thread)
         turn.fields |= {
             "thread": thread,

@@ -110,7 +110,8 @@ class FileComparison:
         edit = {
             name: new.fields.get(name)
             for name in new.fields.keys() | item.fields.keys()
-            if _changed(new, item, name) and _differs(new.fields.get(name), getattr(memory, name))
+            if (item.pending or _changed(new, item, name))
+            and _differs(new.fields.get(name), getattr(memory, name))
         }
         if "thread" in edit:
             edit["position"] = new.fields.get("position")
@@ -118,7 +119,7 @@ class FileComparison:
             edit["at"] = self._date_of_edit(new, item, memory)
         edit |= self._audience(new, item, memory)
         outcome: Outcome = "renamed" if "source" in edit and not self.edited else "updated"
-        if memory.status == "withdrawn" and (item.gone or "text" in edit):
+        if memory.status == "withdrawn" and (item.gone or item.pending or "text" in edit):
             outcome = "restored"
             edit.setdefault("text", memory.text)
         # The store takes an earlier date only in a call that leaves the audience alone.
@@ -154,7 +155,7 @@ class FileComparison:
         is_another_note = item.gone and _changed(new, item, "text")
         if item.borrowed or current == new.sharing:
             return {}
-        if new.item.audience == item.audience and not is_another_note:
+        if new.item.audience == item.audience and not (is_another_note or item.pending):
             return {}
         if digest(current) == item.audience or new.sharing.within(
             current, self.caller.identity.user

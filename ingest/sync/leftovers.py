@@ -22,22 +22,25 @@ def retire(caller: Caller, item: Item) -> Change:
     """The entry is no longer in its file, or the file is gone."""
     if item.borrowed:
         return Change(None, drop=item.id)
-    memory = find(caller, item.id)
+    memory, gone = find(caller, item.id), replace(item, gone=True, pending=False)
     if memory is None:
-        return out_of_sight(caller, item) or Change(None, replace(item, gone=True))
+        return out_of_sight(caller, item) or Change(None, gone)
     if memory.status == "withdrawn" or memory.author != caller.identity.user:
-        return Change(None, replace(item, gone=True))
-    return Change("removed", replace(item, gone=True), withdraw=item.id, source=memory.source)
+        return Change(None, gone)
+    return Change("removed", gone, withdraw=item.id, source=memory.source)
 
 
 def confine(caller: Caller, item: Item, limit: Sharing) -> Change | None:
     """A narrower scope also covers the notes that cannot be read now, and the deleted ones."""
-    if item.borrowed or Sharing(item.scope).within(limit, caller.identity.user):
+    user = caller.identity.user
+    if item.borrowed or (not item.pending and Sharing(item.scope).within(limit, user)):
         return None
     private = replace(item, scope=PRIVATE.scope, audience=digest(PRIVATE))
     memory = find(caller, item.id)
     if memory is None:
         return out_of_sight(caller, item)
+    if Sharing.of(memory).within(limit, user):
+        return None
     outcome: Outcome | None = None if item.gone else "updated"
     return Change(outcome, private, edits=[{"id": item.id, **vars(PRIVATE)}], source=memory.source)
 
@@ -48,7 +51,7 @@ def leftovers(
     """The changes for items that no entry answers to. `limit` is given when the scope changed."""
     for item in items:
         change = confine(caller, item, limit) if limit else None
-        if remove and not item.gone and not (change and change.fault):
+        if remove and (item.pending or not item.gone) and not (change and change.fault):
             retired = retire(caller, change.item if change and change.item else item)
             change = replace(retired, edits=change.edits if change else ())
         if change:

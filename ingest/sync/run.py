@@ -8,6 +8,7 @@ from memvec import Caller, InvalidInput
 
 from ..readers.base import DateOrder, Entry, NotNotes, Reading
 from ..readers.formats import read_bytes, read_entries
+from ..readers.names import source_of
 from ..report import Notice, Progress, Report
 from .comparison import FileComparison
 from .dating import FileDates, GitDates
@@ -16,7 +17,7 @@ from .pairing import Statement, statements
 from .renames import Renames
 from .settings import Columns, Roots, Settings, checked_root
 from .sharing import FROM_NOTES, PRIVATE, Sharing, decide
-from .state import FileRecord, Root, State, digest, lineage, path_key, source_of
+from .state import FileRecord, Root, State, digest, lineage, path_key
 from .stored import Teammates, recover
 from .walk import Listing, Walk, cause_of
 from .writer import FilePlan, Writer
@@ -161,12 +162,12 @@ class _Run:
             title=new[0].item.anchor if new and not new[0].entry.place else "",
             memories=len(new),
         )
-        moved_from = None if key in self._state.files else renames.origin(record)
+        items = self._state.items
+        moved_from = None if items.get(key) else renames.origin(record)
         before = self._state.files.get(moved_from or key, record)
         edited = before.last_content != record.content
         comparison = FileComparison(self._caller, self._teammates, reading, dates, edited)
-        items = self._state.items
-        old = items.get(key, []) + items.get(moved_from or "", [])
+        old = items.get(moved_from or key, [])
         changes = comparison.changes(new, old, self._limit(before, settings))
         if reading.faults:
             record.memories = max(record.memories, before.memories)

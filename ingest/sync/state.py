@@ -16,6 +16,7 @@ from typing import Any
 from memvec import Caller
 
 from ..readers.base import DateOrder
+from ..readers.names import source_of
 
 _BOOKMARKS_PER_CALL = 1_000
 
@@ -23,11 +24,6 @@ _BOOKMARKS_PER_CALL = 1_000
 def digest(value: object, size: int = 8) -> str:
     data = value if isinstance(value, bytes) else json.dumps(value, default=str).encode()
     return hashlib.blake2b(data, digest_size=size).hexdigest()
-
-
-def source_of(path: Path | str) -> str:
-    """A path as a memory's `source`. A name that is not valid Unicode is spelled with escapes."""
-    return str(path).encode(errors="backslashreplace").decode()
 
 
 def path_key(path: Path) -> str:
@@ -84,6 +80,8 @@ class Item:
     borrowed: bool = False
     """The memory is a teammate's, so this caller's runs never remove it or change its readers."""
     gone: bool = False
+    pending: bool = False
+    """A write to the memory was under way, so only the memory can say what it holds."""
 
 
 class State:

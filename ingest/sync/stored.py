@@ -8,8 +8,9 @@ from typing import Any
 
 from memvec import Caller, Memory, NotFound
 
+from ..readers.names import source_of
 from .sharing import Sharing
-from .state import FileRecord, Item, State, digest, lineage, path_key, source_of
+from .state import FileRecord, Item, State, digest, lineage, path_key
 
 MARK = "ingest"
 """The metadata key that tells a loaded memory from one that merely cites a file."""

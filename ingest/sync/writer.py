@@ -8,9 +8,10 @@ from pathlib import Path
 from memvec import Caller, MemvecError
 
 from ..batches import BATCH_CHARS, BATCH_ITEMS, REFUSALS, batched, write_each
+from ..readers.names import source_of
 from ..report import Notice, Progress, Report
 from .changes import Change
-from .state import FileRecord, Item, State, source_of
+from .state import FileRecord, Item, State
 from .stored import file_of
 
 _MOST_FAULTS_PER_FILE = 20
@@ -70,7 +71,7 @@ class Writer:
         work = [(plan.key, change) for plan in plans for change in plan.changes]
         if work:
             self._before_writing()
-        self._move_bookmarks([plan for plan in plans if plan.moved_from])
+        self._announce(plans)
         # Additions go last, or the store would merge one with a row that is about to change.
         work.sort(key=lambda each: each[1].add is not None)
         files, written = sum(plan.path is not None for plan in plans), 0
@@ -91,18 +92,35 @@ class Writer:
         self._files_done += files
         self._on_progress(int((self._files_done + part) * 100), self._report.files * 100)
 
-    def _move_bookmarks(self, plans: Sequence[FilePlan]) -> None:
+    def _announce(self, plans: Sequence[FilePlan]) -> None:
+        """Move the bookmarks of renamed files, and flag those that a crash would make untrue."""
+        state = self._state
+        files: dict[str, FileRecord] = {}
         items: dict[tuple[str, str], Item | None] = {}
-        files: dict[str, FileRecord | None] = {}
         for plan in plans:
-            old_key = plan.moved_from or ""
-            for item in self._state.items[old_key]:
-                items |= {(plan.key, item.id): item, (old_key, item.id): None}
-            moved = replace(self._state.files[old_key], lineage=plan.record.lineage, content="")
-            files |= {plan.key: moved, old_key: None}
-            self._state.files[plan.key] = moved
-        self._state.save_items(items)
-        self._state.save_files(files)
+            touched = {edit["id"] for change in plan.changes for edit in change.edits}
+            touched |= {change.withdraw for change in plan.changes if change.withdraw}
+            if not touched and not plan.moved_from:
+                continue
+            old_key = plan.moved_from or plan.key
+            before = state.files.get(old_key, plan.record)
+            files[plan.key] = replace(
+                before,
+                lineage=plan.record.lineage,
+                content="",
+                settings="",
+                memories=before.memories or 1,
+            )
+            for item in state.items.get(old_key, ()):
+                if plan.moved_from or item.id in touched:
+                    items[old_key, item.id] = None
+                    items[plan.key, item.id] = replace(
+                        item, pending=item.pending or item.id in touched
+                    )
+        state.files.update(files)
+        state.save_files(files)
+        state.save_items(items)
+        state.save_files({plan.moved_from: None for plan in plans if plan.moved_from})
 
     def _write(self, changes: Sequence[Change]) -> None:
         edits = [(change, edit) for change in changes for edit in change.edits]

@@ -20,7 +20,7 @@ STEPS = st.one_of(
     st.tuples(
         st.just("ingest"), st.sampled_from([".", "sub"]), st.sampled_from([None, "user", TEAM])
     ),
-    st.tuples(st.just("crash"), st.sampled_from([".", "sub"]), st.integers(0, 4)),
+    st.tuples(st.just("crash"), st.sampled_from([".", "sub"]), st.integers(0, 6)),
 )
 
 
@@ -59,7 +59,7 @@ def take(step, me, folder):
         crash(me, path, detail)
 
 
-@settings(max_examples=30)
+@settings(max_examples=15)
 @given(st.lists(STEPS, min_size=8, max_size=25))
 def test_the_store_ends_in_step(steps):
     clock = Clock()

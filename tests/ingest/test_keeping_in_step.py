@@ -2,6 +2,7 @@ import os
 import subprocess
 import threading
 from datetime import UTC, datetime
+from functools import partial
 from pathlib import Path
 
 import pytest
@@ -267,6 +268,25 @@ def test_an_interrupted_run_resumes(me, loaded, monkeypatch, embedder, calls):
     assert held(me) == sorted(["Edited", old.text, "Rent is 900", *notes])
     assert the(me, "Lunch").id == old.id
     assert len(embedder.documents) == len(set(embedder.documents))
+
+
+@pytest.mark.parametrize("change", ["edit", "delete", "share"])
+def test_a_change_that_is_undone_after_a_crash(me, teammate, loaded, monkeypatch, change):
+    def dying(*arguments, name):
+        getattr(type(me), name)(me, *arguments)
+        raise KeyboardInterrupt
+
+    if change == "edit":
+        loaded.write("lunch.md", "Lunch is at one")
+    elif change == "delete":
+        (loaded / "lunch.md").unlink()
+    with monkeypatch.context() as patch, pytest.raises(KeyboardInterrupt):
+        for name in ("update_many", "withdraw"):
+            patch.setattr(me, name, partial(dying, name=name))
+        ingest(me, loaded, scope="team:billing" if change == "share" else None)
+    loaded.write("lunch.md", "Lunch is at noon")
+    ingest(me, loaded, scope="user")
+    assert (held(me), held(teammate)) == (["Lunch is at noon", "Rent is 900"], [])
 
 
 def test_credentials_are_redacted_and_reported(me, notes, store):
