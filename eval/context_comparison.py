@@ -12,6 +12,7 @@ import memvec
 from memvec import Context, Embedder, InvalidInput, Memory, Session
 from memvec.context.extractive import sentences
 from memvec.context.quoting import quoted
+from memvec.context.tokens import new_estimator
 
 from .intervals import Estimate, estimate
 from .retrieval import Progress, no_progress
@@ -64,7 +65,7 @@ def compare_contexts(
     conversations = _conversations(suite)
     total = sum(len(questions) for _, questions in conversations)
     kept: dict[tuple[str, int | None], list[tuple[float, int]]] = defaultdict(list)
-    done = 0
+    settings, done = list(_settings(budgets)), 0
     for records, questions in conversations:
         now = questions[0].asked_at or suite.now
         with (
@@ -76,7 +77,7 @@ def compare_contexts(
             unchanging: dict[tuple[str, int | None], Context] = {}
             for question in questions:
                 progress("Compiling contexts", done, total)
-                for setting, options in _settings(budgets):
+                for setting, options in settings:
                     context = unchanging.get(setting) or session.context(question.query, **options)
                     if options.get("retrieve") is False:
                         unchanging[setting] = context
@@ -101,9 +102,11 @@ def compare_contexts(
 
 
 def _settings(budgets: Sequence[int]) -> Iterator[tuple[tuple[str, int | None], dict[str, Any]]]:
+    # These only save time: the store holds nothing but the session, and its lines recur.
+    shared = {"memories": 0, "index": 0, "count_tokens": new_estimator()}
     for way, options in WAYS.items():
         for budget in [None] if "budget" in options else budgets:
-            yield (way, budget), {"budget": budget, **options}
+            yield (way, budget), {"budget": budget, **shared, **options}
 
 
 def _conversations(suite: Suite) -> list[tuple[list[Record], list[Question]]]:

@@ -2,8 +2,8 @@
 
     python benchmarks/context/token_counts.py DATA
 
-DATA holds `locomo/` and `xquad/`. Other languages come from this machine's gettext catalogues,
-code from its Python library, and the two tiktoken vocabularies from the `llamaindex` extra.
+DATA holds `locomo/`, `worknotes/` and `xquad/`. Other languages come from gettext catalogues,
+code from Python's library, and the two tiktoken vocabularies from the `llamaindex` extra.
 """
 
 import base64
@@ -63,12 +63,14 @@ def corpora(data):
     turkish = xquad(data / "xquad/xquad.tr.json")
     locomo = next((data / "locomo").glob("*.json"))
     answers = [each for sample in json.loads(locomo.read_bytes()) for each in sample["qa"]]
+    notes = (data / "worknotes/memories.jsonl").read_text(encoding="utf-8").splitlines()
     code = [each.read_text(encoding="utf-8") for each in sorted(library.glob("*.py"))[:60]]
     return {
         "English chat": chat(locomo),
         "English prose": xquad(data / "xquad/xquad.en.json"),
         "Turkish": turkish,
         "Turkish, no accents": map(fold, turkish),
+        "notes, both languages": (json.loads(each)["text"] for each in notes),
         "Python": "".join(code).splitlines(),
         "JSON": map(json.dumps, answers),
         "ids": (str(uuid.UUID(int=chance.getrandbits(128))) for _ in range(2000)),

@@ -21,7 +21,20 @@ if TYPE_CHECKING:
     from memvec.context.transcripts import Transcript
 
 _SHRINK = "Ways to shrink"
-_STEPS_PER_WRITE = 25
+_STEPS_PER_WRITE = 50
+_MOST_CHARS_TO_EMBED = 200_000
+
+
+class _NoModel:
+    """Gives every text one vector, which leaves a search to its keywords."""
+
+    name = "none"
+
+    def embed_query(self, text: str) -> list[float]:
+        return [1.0]
+
+    def embed_documents(self, texts: list[str]) -> list[list[float]]:
+        return [[1.0] for _ in texts]
 
 
 def register(app: typer.Typer) -> None:
@@ -90,7 +103,7 @@ def context(
         if query is None:
             raise InvalidInput("give a query, or a --session or --transcript that has a user turn")
         if transcript:
-            chosen = _scratch_session(run, saved, stack)
+            chosen = _scratch_session(run, saved, stack, retrieve=retrieve)
         compiled = compile_context(run.me, chosen.log if chosen else None, query, budget, options)
     run.emit(compiled, *(_explanation(compiled.breakdown) if explain else [compiled.text]))
 
@@ -101,12 +114,19 @@ def _last_question(session: "memvec.Session") -> str | None:
     return next((each.text for each in session.log.walk("turn") if role_of(each) == "user"), None)
 
 
-def _scratch_session(run: Invocation, saved: "Transcript", stack: ExitStack) -> "memvec.Session":
+def _scratch_session(
+    run: Invocation, saved: "Transcript", stack: ExitStack, *, retrieve: bool
+) -> "memvec.Session":
     """In a store of its own, which is deleted when the command ends."""
     import tempfile
 
     folder = stack.enter_context(tempfile.TemporaryDirectory(prefix="memvec-context-"))
-    embedder = None if run.remote else run.store.embedder
+    embedder: memvec.Embedder | None = None if run.remote else run.store.embedder
+    if not retrieve:
+        embedder = _NoModel()
+    elif sum(len(each["text"]) for each in saved.steps) > _MOST_CHARS_TO_EMBED:
+        output.warn("The transcript is long, so its earlier turns are found by keywords alone.")
+        embedder = _NoModel()
     store = stack.enter_context(memvec.open(folder, embedder=embedder))
     session = store.as_user("transcript").session("transcript")
     with output.progress("Reading the transcript") as progress:

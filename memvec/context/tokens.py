@@ -18,6 +18,7 @@ _ENGLISH = frozenset(
     "his our out there just if is so than then into more some very thanks".split()
 )
 _ENGLISH_SHARE = 0.12
+_LONGEST_ENGLISH_WORD = 15
 
 _WORD = re.compile(r"[A-Z]?[a-z]+|[A-Z]+(?![a-z])")
 _CONTRACTION = re.compile(r"[A-Za-z]'(?:[smtd]|re|ve|ll)\b")
@@ -55,7 +56,8 @@ def _line(line: str) -> float:
     tokens = (len(line) - len(rest)) * _TOKENS_PER_JUMBLED_CHARACTER + jumbles
     words = _WORD.findall(rest)
     common = sum(word.lower() in _ENGLISH for word in words)
-    if common >= _ENGLISH_SHARE * len(words):
+    # One alone proves nothing: "is", "not" and "can" are Turkish words too.
+    if common >= max(2, _ENGLISH_SHARE * len(words)):
         tokens += sum(map(_english_word, words)) - len(_CONTRACTION.findall(rest))
     else:
         tokens += sum(map(_other_word, words))
@@ -64,13 +66,13 @@ def _line(line: str) -> float:
 
 
 def _english_word(word: str) -> float:
-    if word.islower():
-        return 1 + max(len(word) - 7, 0) * 0.3
-    return _other_word(word) if word.isupper() else 1 + max(len(word) - 4, 0) * 0.4
+    if word.isupper() or len(word) > _LONGEST_ENGLISH_WORD:
+        return _other_word(word)
+    return 1 + (max(len(word) - 7, 0) * 0.3 if word.islower() else max(len(word) - 4, 0) * 0.4)
 
 
 def _other_word(word: str) -> float:
-    return max(len(word) * (0.6 if word.isupper() else 0.45), 1)
+    return max(len(word) * (0.6 if word.isupper() or len(word) > 24 else 0.45), 1)
 
 
 def _other_scripts(line: str) -> float:

@@ -95,6 +95,13 @@ def test_a_transcript_is_explained_and_not_stored(run, tmp_path):
     assert files_holding(os.environ["MEMVEC_STORE"], b"xylophone") == []
 
 
+def test_a_long_transcript_is_searched_by_keywords(run, tmp_path):
+    chatter = "".join(f"Tool: {LOG}\nAssistant: Step {n} is over.\n" for n in range(20))
+    (tmp_path / "chat").write_text(f"User: The ferry leaves at noon.\n{chatter}")
+    printed = run("context", "ferry", "--transcript", tmp_path / "chat", "--budget", 600)
+    assert "keywords alone" in printed and "The ferry leaves at noon." in printed
+
+
 @pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16"])
 @pytest.mark.parametrize(
     "saved",
