@@ -15,6 +15,7 @@ from memvec.cli.invocation import Invocation, command
 if TYPE_CHECKING:
     from .report import Report
     from .retrieval import Progress
+    from .suite import Suite
 
 _SUITE, _RUN, _RESULT = "What to ask", "How to run", "What to do with the result"
 
@@ -46,6 +47,9 @@ def evaluate(
     split: Annotated[str, _option(_SUITE, "BEIR's judgments. Default: test.")] = "test",
     now: Annotated[str | None, _option(_SUITE, "The suite's present.", metavar="DATE")] = None,
     keys: Annotated[bool, _option(_SUITE, "Give each changed fact a key.", "--keys")] = False,
+    context: Annotated[
+        bool, _option(_SUITE, "Compare ways of shrinking LoCoMo's context instead.", "--context")
+    ] = False,
     k: Annotated[int, _option(_RUN, "Hits for each question. Default: 10.", "-k")] = 10,
     rerank: Annotated[bool, _option(_RUN, "Recall with the cross-encoder.", "--rerank")] = False,
     baseline: Annotated[
@@ -77,13 +81,22 @@ def evaluate(
     """Score recall, staleness and leaks beside baselines. A leak exits with 1."""
     from . import exports, terminal
     from .gates import Gate, failures
+    from .readers import read_suite
     from .report import MEMVEC, Report
     from .report import compare as paired
+
+    reading: dict[str, Any] = {"questions": questions, "now": now, "split": split}
+    if context:
+        from .context_command import run_comparison
+
+        unused = {"keys": keys, "rerank": rerank, "baseline": baseline, "compare": compare}
+        _refuse_with("--context", **unused, fail_under=fail_under, fail_over=fail_over)
+        run_comparison(run, read_suite(path, **reading), out, cache=not no_cache)
+        return
 
     gates = [Gate.parse(text, is_floor=True) for text in fail_under or ()]
     gates += [Gate.parse(text, is_floor=False) for text in fail_over or ()]
     earlier = Report.load(compare) if compare else None
-    reading = {"questions": questions, "now": now, "split": split}
     options: dict[str, Any] = {"k": k, "rerank": rerank}
     if baseline:
         options["baselines"] = [name for name in baseline if name != "none"]
@@ -95,7 +108,9 @@ def evaluate(
         _refuse_with("a saved report", questions=questions, now=now, keys=keys, rerank=rerank)
         report = Report.load(path)
     else:
-        report = _on_suite(run, path, reading, options | {"keys": keys, "cache": not no_cache})
+        report = _on_suite(
+            run, read_suite(path, **reading), keys=keys, cache=not no_cache, **options
+        )
 
     # Saved first, so that a mistake in what follows does not cost a long run.
     if out:
@@ -112,13 +127,9 @@ def evaluate(
         raise typer.Exit(1)
 
 
-def _on_suite(
-    run: Invocation, path: Path | None, reading: dict[str, Any], options: dict[str, Any]
-) -> "Report":
+def _on_suite(run: Invocation, suite: "Suite", **options: Any) -> "Report":
     from .evaluation import evaluate
-    from .readers import read_suite
 
-    suite = read_suite(path, **reading)
     embedder = memvec.LocalEmbedder(run.model or memvec.DEFAULT_MODEL)
     with _progress() as progress:
         return evaluate(suite, embedder=embedder, progress=progress, **options)
@@ -137,7 +148,9 @@ def _on_store(run: Invocation, questions: Path, options: dict[str, Any]) -> "Rep
 
 def _refuse_with(source: str, **options: object) -> None:
     if given := next((name for name, value in options.items() if value), None):
-        raise memvec.InvalidInput(f"--{given} does not apply to {source}; leave it out")
+        raise memvec.InvalidInput(
+            f"--{given.replace('_', '-')} does not apply to {source}; leave it out"
+        )
 
 
 @contextmanager
