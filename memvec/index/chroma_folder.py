@@ -7,7 +7,7 @@ one process owns each folder, and a folder is trusted only if it was sealed by a
 import json
 import os
 import shutil
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any
@@ -17,6 +17,7 @@ from filelock import FileLock, Timeout
 from xxhash import xxh3_128
 
 from memvec.index.postings import Floats, Ints
+from memvec.ledger import patience
 from memvec.ledger.partitions import Partition
 
 _SEAL = "seal.json"
@@ -29,20 +30,70 @@ _HNSW = {
 }
 
 
+_started_in: int | None = None
+"""The process that started Chroma's threads. In a fork of it, even a new client hangs."""
+
+
+class Removed(Exception):
+    """The index was closed, or its folder was deleted or changed by somebody else."""
+
+
 def _write_lock(root: Path, partition_id: int) -> FileLock:
-    return FileLock(root / f"{partition_id}.lock", mode=0o600)
+    root.mkdir(mode=0o700, exist_ok=True)
+    return FileLock(root / f"{partition_id}.lock", patience.seconds(), mode=0o600)
+
+
+def _delete(path: Path) -> None:
+    with suppress(FileNotFoundError):
+        shutil.rmtree(path) if path.is_dir() else path.unlink()
 
 
 def folders(root: Path) -> list[tuple[int, int]]:
-    """The partition and generation of every index on disk."""
-    names = (path.name.partition("-") for path in root.glob("*-*"))
+    """The partition and generation of every index on disk. Raises if that cannot be known."""
+    try:
+        names = [path.name.partition("-") for path in root.iterdir()]
+    except (FileNotFoundError, NotADirectoryError):
+        return []
     return [(int(a), int(b)) for a, _, b in names if a.isdecimal() and b.isdecimal()]
 
 
 def remove(root: Path, partition_id: int, generation: int) -> None:
     """Delete an index, whichever process owns it. Waits for at most one batch of its writer."""
-    with _write_lock(root, partition_id), suppress(FileNotFoundError):
-        shutil.rmtree(root / f"{partition_id}-{generation}")
+    with _write_lock(root, partition_id):
+        _delete(root / f"{partition_id}-{generation}")
+
+
+@contextmanager
+def _panics_as_errors() -> Iterator[None]:
+    """A panic in Chroma's Rust code arrives as a `BaseException` of no importable class."""
+    try:
+        yield
+    except (Exception, KeyboardInterrupt, SystemExit):
+        raise
+    except BaseException as panic:
+        raise RuntimeError(str(panic)) from panic
+
+
+def _client_of(folder: Path) -> Any:
+    from chromadb.api import ServerAPI
+    from chromadb.api.client import Client
+    from chromadb.config import Settings, System
+
+    global _started_in
+    _started_in = os.getpid()
+    # Settings would otherwise take these from the environment, or from a .env file.
+    settings = Settings(
+        chroma_api_impl="chromadb.api.rust.RustBindingsAPI",
+        is_persistent=True,
+        persist_directory=str(folder),
+        anonymized_telemetry=False,
+        _env_file=None,  # type: ignore[call-arg]
+    )
+    # PersistentClient keeps a system that failed to start, and hands it to the next attempt.
+    system = System(settings)
+    system.instance(ServerAPI)  # type: ignore[type-abstract]
+    system.start()
+    return Client.from_system(system)
 
 
 class FolderIndex:
@@ -51,18 +102,23 @@ class FolderIndex:
         self.through: int | None = None
         """The partition's counter when the index last caught up."""
         self.size = 0
+        self._witness = ""
         self._root = root
         self._folder = root / f"{partition.id}-{partition.generation}"
         self._owner = FileLock(root / f"{partition.id}.owner", mode=0o600, thread_local=False)
+        self.closed = False
         self._client: Any = None
         self._collection: Any = None
+        self._as_left: object = None
 
     @property
     def sealed(self) -> bool:
-        return (self._folder / _SEAL).exists()
+        return os.path.exists(self._folder / _SEAL)  # noqa: PTH110 - Path's raises if unreadable
 
     def claim(self) -> bool:
-        """Become the owner until `close`, unless another process is."""
+        """Become the owner until `close`, unless another process is or Chroma cannot run here."""
+        if _started_in not in (None, os.getpid()):
+            return False
         self._root.mkdir(mode=0o700, exist_ok=True)
         try:
             self._owner.acquire(blocking=False)
@@ -74,27 +130,29 @@ class FolderIndex:
     def writing(self) -> Iterator[None]:
         """Check the generation inside this block: an erasure then either finds the folder and
         waits for the lock, or was committed in time to be seen by the check."""
-        with _write_lock(self._root, self.partition.id):
-            if self._client is not None and not (self._folder / "chroma.sqlite3").exists():
-                raise FileNotFoundError(f"{self._folder} was removed")
-            self._folder.mkdir(mode=0o700, exist_ok=True)
-            yield
+        import chromadb  # noqa: F401 - it takes a second, which no erasure should wait for
 
-    def open(self) -> None:
-        """Pick up a sealed index, or start an empty one."""
+        with _write_lock(self._root, self.partition.id), _panics_as_errors():
+            if self.closed or (self._client is not None and self._files() != self._as_left):
+                raise Removed
+            if self._folder.is_file():
+                self._folder.unlink()
+            self._folder.mkdir(mode=0o700, exist_ok=True)
+            self._as_left = None
+            yield
+            self._as_left = self._files()
+
+    def open(self, in_ledger: Callable[[str], bool]) -> None:
+        """Pick up a sealed index whose witness is in the ledger, or start an empty one."""
         if self._client is not None:
             return
-        import chromadb
-        from chromadb.config import Settings
-
-        through = self._unseal()
-        if through is None:
+        seal = self._unseal()
+        if seal is None or not in_ledger(seal[1]):
+            seal = None
             # Emptied in place: an erasure must find the folder at every moment.
             for entry in self._folder.iterdir():
-                shutil.rmtree(entry) if entry.is_dir() else entry.unlink()
-        # Settings would otherwise take values from a .env file in the working folder.
-        settings = Settings(anonymized_telemetry=False, _env_file=None)  # type: ignore[call-arg]
-        self._client = chromadb.PersistentClient(self._folder, settings)
+                _delete(entry)
+        self._client = _client_of(self._folder)
         audience = self.partition.audience
         self._collection = self._client.get_or_create_collection(
             "chunks",
@@ -102,15 +160,21 @@ class FolderIndex:
             metadata={"scope": audience.home, "audience": json.dumps(sorted(audience.grants))},
             embedding_function=None,
         )
+        # Counting loads the graph, so that no query, which takes no lock, ever writes a file.
         self.size = self._collection.count()
-        self.through = through
+        self.through, self._witness = seal or (None, "")
 
     def add(self, ids: Ints, vectors: Floats) -> None:
         self._collection.upsert(ids=[str(each) for each in ids.tolist()], embeddings=vectors)
-        self.size += len(ids)
+
+    def caught_up(self, counter: int, witness: str) -> None:
+        """`witness` names the latest write, to tell this ledger from an older copy of it."""
+        self.size = self._collection.count()
+        self.through, self._witness = counter, witness
 
     def query(self, vector: Floats, n: int) -> Ints:
-        found = self._collection.query(query_embeddings=vector[None], n_results=n, include=[])
+        with _panics_as_errors():
+            found = self._collection.query(query_embeddings=vector[None], n_results=n, include=[])
         return np.array(found["ids"][0], np.int64)
 
     def close(self, *, keep: bool) -> None:
@@ -119,28 +183,50 @@ class FolderIndex:
             with _write_lock(self._root, self.partition.id):
                 if self._client is None and keep:
                     return
-                if self._client is not None:
-                    self._client.close()
-                self._client = self._collection = None
-                if keep and self.through is not None and self._folder.exists():
-                    seal = {"through": self.through, "checksum": self._checksum()}
+                sound = keep and self.through is not None and self._files() == self._as_left
+                self._stop()
+                if sound:
+                    seal = [
+                        self.through,
+                        self._witness,
+                        self._checksum(self.through, self._witness),
+                    ]
                     (self._folder / _SEAL).write_text(json.dumps(seal))
                 else:
-                    shutil.rmtree(self._folder, ignore_errors=True)
+                    _delete(self._folder)
         finally:
-            self._owner.release()
+            try:
+                self._stop()
+            finally:
+                self._owner.release()
 
-    def _unseal(self) -> int | None:
+    def _stop(self) -> None:
+        client, self._client, self._collection, self.closed = self._client, None, None, True
+        if client is not None:
+            with _panics_as_errors():
+                client.close()
+
+    def _files(self) -> object:
+        """Enough to notice that somebody else changed the folder, lest their damage be sealed."""
         try:
-            seal = json.loads((self._folder / _SEAL).read_bytes())
-            (self._folder / _SEAL).unlink()
-            return int(seal["through"]) if seal["checksum"] == self._checksum() else None
-        except (OSError, ValueError, KeyError, TypeError):
-            return None
+            graph = {path: path.stat() for path in self._folder.glob("*/*")}
+            changes = {path: (each.st_size, each.st_mtime_ns) for path, each in graph.items()}
+            return (self._folder / "chroma.sqlite3").stat().st_ino, changes
+        except OSError:
+            return object()
 
-    def _checksum(self) -> str:
+    def _unseal(self) -> tuple[int, str] | None:
+        try:
+            through, witness, checksum = json.loads((self._folder / _SEAL).read_bytes())
+            (self._folder / _SEAL).unlink()
+            sound = checksum == self._checksum(through, witness)
+        except (OSError, ValueError, TypeError):
+            return None
+        return (through, witness) if sound else None
+
+    def _checksum(self, *claims: object) -> str:
         """Chroma can crash the process on a damaged file, so none reaches it."""
-        checksum = xxh3_128(self._folder.name.encode())
+        checksum = xxh3_128(json.dumps([self._folder.name, *claims]).encode())
         for path in sorted(self._folder.rglob("*")):
             if path.is_file():
                 checksum.update(os.fsencode(path.relative_to(self._folder)))

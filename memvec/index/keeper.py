@@ -1,6 +1,7 @@
 """Keeps the Chroma indexes that this process owns in step with the ledger."""
 
 import logging
+import os
 import threading
 import time
 from collections.abc import Callable
@@ -8,9 +9,10 @@ from pathlib import Path
 
 from memvec.errors import StoreError
 from memvec.index import chroma_folder
-from memvec.index.chroma_folder import FolderIndex
+from memvec.index.chroma_folder import FolderIndex, Removed
 from memvec.index.loading import ids_to_index, load_vectors
 from memvec.index.postings import Floats, Ints
+from memvec.index.witness import is_in_ledger, latest_write
 from memvec.ledger import partitions
 from memvec.ledger.chunks import decode_model
 from memvec.ledger.database import Database
@@ -23,11 +25,22 @@ _RETRY_SECONDS = 30.0
 _BATCH = 2_000
 _BACKLOG_WORTH_INDEXING = 200
 _SLOWER_TO_LOAD_THAN_TO_OPEN = 100_000
-_MOST_OPEN = 12  # Each costs some 3 MB and a dozen file handles.
+_MOST_OPEN = 12  # Each costs some 3 MB.
+_HANDLES_EACH = 13
 
 
 class _Outdated(Exception):
     """The partition has moved to a new generation."""
+
+
+def _version_of(index: FolderIndex) -> tuple[int, int]:
+    return index.partition.id, index.partition.generation
+
+
+def _most_open() -> int:
+    """Two thirds of the process's file handles are left to the ledger and the application."""
+    allowed = os.sysconf("SC_OPEN_MAX") if hasattr(os, "sysconf") else -1
+    return _MOST_OPEN if allowed < 0 else max(min(allowed // 3 // _HANDLES_EACH, _MOST_OPEN), 1)
 
 
 class IndexKeeper:
@@ -41,7 +54,7 @@ class IndexKeeper:
         self._not_before: dict[int, float] = {}
         self._state = threading.Lock()
         self._building = threading.Lock()
-        self._closed = False
+        self._closed = database.read_only
 
     def indexed_through(self, partition: Partition, size: int) -> int | None:
         index = self._current(partition)
@@ -80,19 +93,24 @@ class IndexKeeper:
 
     def sweep(self) -> None:
         """Delete every index that may hold an erased vector, whoever owns it."""
-        on_disk = chroma_folder.folders(self._root)
-        if not on_disk:
-            return
-        with self._database.read() as connection:
-            outdated = [each for each in on_disk if not partitions.is_at(connection, *each)]
         try:
+            held = list(self._indexes.values())
+            known = {*chroma_folder.folders(self._root), *map(_version_of, held)}
+            if not known:
+                return
+            with self._database.read() as connection:
+                outdated = [each for each in known if not partitions.is_at(connection, *each)]
             for partition_id, generation in outdated:
                 chroma_folder.remove(self._root, partition_id, generation)
         except OSError as error:
             raise StoreError(
-                f"cannot delete an outdated index in {self._root} ({error.strerror}); "
+                f"an index in {self._root} may still hold erased vectors ({error}); "
                 "delete that folder, which is rebuilt when needed"
             ) from error
+        # Until then its vectors are in memory, and no other process can take the partition over.
+        for index in held:
+            if _version_of(index) in outdated:
+                self._release(index, keep=False)
 
     def close(self) -> None:
         self._closed = True
@@ -145,7 +163,7 @@ class IndexKeeper:
                 self._not_before[partition.id] = time.monotonic() + DEBOUNCE_SECONDS
                 return
             self._update(index, catch_up=catch_up)
-        except _Outdated:
+        except (_Outdated, Removed):
             self._release(index, keep=False)
         except Exception as error:  # noqa: BLE001 - exact search answers whatever went wrong
             self._give_up(index, error)
@@ -159,7 +177,7 @@ class IndexKeeper:
             return False
         with self._state:
             self._indexes[index.partition.id] = index
-            surplus = list(self._indexes.values())[:-_MOST_OPEN]
+            surplus = list(self._indexes.values())[: -_most_open()]
         for other in surplus:
             self._release(other, keep=True)
         return True
@@ -168,18 +186,20 @@ class IndexKeeper:
         was_ready = index.through is not None
         with index.writing():
             self._check(index.partition)
-            index.open()
+            index.open(self._in_ledger)
         if catch_up:
             with self._database.read() as connection:
                 latest = partitions.find(connection, index.partition.audience)
                 ids = ids_to_index(connection, index.partition.id, index.through or 0)
+                witness = latest_write(connection, index.partition.id)
             if latest is None or latest.model is None:
                 raise _Outdated
             for start in range(0, len(ids), _BATCH):
                 if self._closed:
                     return
                 self._add(index, ids[start : start + _BATCH], decode_model(latest.model).dimension)
-            index.through = latest.counter
+            with index.writing():
+                index.caught_up(latest.counter, witness)
         if index.through is not None and not was_ready:
             self._on_ready(index.partition.id)
 
@@ -195,8 +215,12 @@ class IndexKeeper:
             if not partitions.is_at(connection, partition.id, partition.generation):
                 raise _Outdated
 
+    def _in_ledger(self, witness: str) -> bool:
+        with self._database.read() as connection:
+            return is_in_ledger(connection, witness)
+
     def _give_up(self, index: FolderIndex, error: Exception) -> None:
-        if not isinstance(error, FileNotFoundError):
+        if not index.closed and not self._closed:
             log.warning("Chroma failed, so search is exact until it is rebuilt: %s", error)
             self._not_before[index.partition.id] = time.monotonic() + _RETRY_SECONDS
         self._release(index, keep=False)
@@ -208,5 +232,5 @@ class IndexKeeper:
             del self._indexes[index.partition.id]
         try:
             index.close(keep=keep)
-        except OSError as error:
+        except Exception as error:  # noqa: BLE001 - an unsealed folder is never trusted
             log.warning("A Chroma index could not be sealed, and will be rebuilt: %s", error)

@@ -1,70 +1,53 @@
 """The embedded ledger: one SQLite file that several processes share."""
 
+import os
 import secrets
+import shutil
 import sqlite3
 import time
 from collections.abc import Iterator, Sequence
-from contextlib import closing, contextmanager
+from contextlib import closing, contextmanager, suppress
 from pathlib import Path
+from typing import cast
 
 from filelock import FileLock
-from sqlalchemy import (
-    Column,
-    Connection,
-    Engine,
-    LargeBinary,
-    QueuePool,
-    create_engine,
-    delete,
-    func,
-    select,
-    update,
-)
+from sqlalchemy import Column, Connection, LargeBinary, delete, func, select, update
 
 from memvec.errors import InvalidInput, StoreError
-from memvec.ledger import migrations
+from memvec.ledger import migrations, patience
 from memvec.ledger.database import Database, batches, read_setting, write_setting
 from memvec.ledger.schema import chunks, contents, settings, versions
+from memvec.ledger.sqlite_connections import Handle, InUse, engine_for
 
 FILE_NAME = "ledger.db"
 
-_WAIT_SECONDS = 600
 _LEAST_BYTES_WORTH_A_REWRITE = 32_000_000
+_TURN_SECONDS = 0.05
+_LONGEST_TURN_SECONDS = 5.0
 _REMEDIES = {
     sqlite3.SQLITE_FULL: "the disk is full; free some space and try again",
-    sqlite3.SQLITE_READONLY: "it is read-only; copy it somewhere writable",
-    sqlite3.SQLITE_CANTOPEN: "check that the folder is writable and that files can be opened",
+    sqlite3.SQLITE_READONLY: "it is read-only; make the folder and its files writable, or copy it",
+    sqlite3.SQLITE_CANTOPEN: "check that the folder is writable, and the limit on open files",
     sqlite3.SQLITE_IOERR: "check the disk and its free space",
-    sqlite3.SQLITE_BUSY: "another process has been writing for ten minutes; let it finish",
+    sqlite3.SQLITE_BUSY: "another process is in the middle of a long write; let it finish",
 }
 _DAMAGED = "the file is damaged or is not a memvec store; restore it from a backup"
+_UNFINISHED = "erased from every answer, but not yet from the files; the next opening tries again"
 
 
-def _engine(file: Path) -> Engine:
-    def connect() -> sqlite3.Connection:
-        # mode=rw: a ledger that has been deleted is an error, never a new empty one.
-        connection = sqlite3.connect(
-            f"{file.as_uri()}?mode=rw",
-            uri=True,
-            timeout=_WAIT_SECONDS,
-            isolation_level=None,
-            check_same_thread=False,
-        )
-        connection.executescript(
-            "PRAGMA synchronous=FULL; PRAGMA fullfsync=ON; PRAGMA secure_delete=ON;"
-            "PRAGMA cache_size=-32000; PRAGMA journal_size_limit=64000000"
-        )
-        return connection
+def _code(error: BaseException | None) -> int:
+    return getattr(error, "sqlite_errorcode", 0) & 0xFF
 
-    return create_engine(
-        "sqlite://", creator=connect, poolclass=QueuePool, max_overflow=-1, pool_use_lifo=True
-    )
+
+def _handle(connection: Connection) -> Handle:
+    return cast(Handle, connection.connection.dbapi_connection)
 
 
 @contextmanager
 def _new_ledger(folder: Path) -> Iterator[Path]:
     """An owner-only file that takes the ledger's name only once it is complete."""
-    for leftover in folder.glob(f"{FILE_NAME}.new*"):
+    # SQLite would play the log of a deleted ledger into the new one.
+    for leftover in [*folder.glob(f"{FILE_NAME}.new*"), *folder.glob(f"{FILE_NAME}-*")]:
         leftover.unlink()
     draft = folder / f"{FILE_NAME}.new"
     draft.touch(mode=0o600)
@@ -77,7 +60,7 @@ def _new_ledger(folder: Path) -> Iterator[Path]:
 
 class SqliteDatabase(Database):
     def __init__(self, file: Path, *, read_only: bool = False) -> None:
-        super().__init__(_engine(file), read_only=read_only)
+        super().__init__(engine_for(file), read_only=read_only)
         self._file = file
 
     @classmethod
@@ -89,9 +72,12 @@ class SqliteDatabase(Database):
                 if read_only:
                     raise StoreError(f"there is no store in {folder}; check the path")
                 cls._create(folder)
+            # SQLite would leave a read-only log behind, which outlasts a change of this mode.
+            if not read_only and not os.access(file, os.W_OK):
+                raise StoreError(f"cannot use {file}: {_REMEDIES[sqlite3.SQLITE_READONLY]}")
         except OSError as error:
             raise StoreError(
-                f"cannot create a store in {folder}: {error.strerror}; choose a writable folder"
+                f"cannot keep a store in {folder}: {error.strerror}; choose a writable folder"
             ) from error
         database = cls(file, read_only=read_only)
         try:
@@ -122,15 +108,50 @@ class SqliteDatabase(Database):
             with self.write() as connection:
                 migrations.migrate(connection)
 
+    @contextmanager
+    def _connect(self) -> Iterator[Connection]:
+        with InUse(), super()._connect() as connection:
+            _handle(connection).check()
+            try:
+                yield connection
+            except sqlite3.Error as error:  # From a statement that went straight to the handle.
+                raise StoreError(self._explain(error)) from error
+
+    @contextmanager
+    def write(self, org: str | None = None) -> Iterator[Connection]:
+        try:
+            with super().write(org) as connection:
+                yield connection
+        except StoreError as error:
+            if _code(error.__cause__) == sqlite3.SQLITE_FULL:
+                # What the write put into the log would otherwise keep the disk full.
+                with suppress(StoreError), patience.briefly():
+                    self._empty_log()
+            raise
+
     def _begin_read(self, connection: Connection) -> None:
         connection.exec_driver_sql("BEGIN")
 
     def _begin_write(self, connection: Connection, org: str | None) -> None:
-        connection.exec_driver_sql("BEGIN IMMEDIATE")
+        connection.begin()
+        self._when_free(connection, "BEGIN IMMEDIATE")
+        _handle(connection).check()
+
+    @staticmethod
+    def _when_free(connection: Connection, statement: str) -> None:
+        """Short turns also keep a writer that has waited long from asking ever more rarely."""
+        handle, deadline = _handle(connection), time.monotonic() + patience.seconds()
+        with handle.waiting(_TURN_SECONDS):
+            while True:
+                try:
+                    handle.execute(statement)
+                    return
+                except sqlite3.OperationalError as error:
+                    if _code(error) != sqlite3.SQLITE_BUSY or time.monotonic() > deadline:
+                        raise
 
     def _explain(self, error: BaseException | None) -> str:
-        primary_code = getattr(error, "sqlite_errorcode", 0) & 0xFF
-        return f"cannot use {self._file} ({error}): {_REMEDIES.get(primary_code, _DAMAGED)}"
+        return f"cannot use {self._file} ({error}): {_REMEDIES.get(_code(error), _DAMAGED)}"
 
     def new_ids(self, connection: Connection, count: int) -> Iterator[int]:
         first = self._add_to_setting(connection, "last_id", count) - count + 1
@@ -150,15 +171,13 @@ class SqliteDatabase(Database):
             erased += int(sum(connection.execute(sizes.where(column.in_(batch))).one()))
             connection.execute(update(column.table).where(column.in_(batch)).values(zeros))
         wasted = self._add_to_setting(connection, "zeroed_bytes", erased)
-        if wasted > max(_LEAST_BYTES_WORTH_A_REWRITE, self._file.stat().st_size // 2):
+        size = self._file.stat().st_size
+        # A rewrite takes room for a temporary copy and for the log; this one can wait for that.
+        if wasted > max(_LEAST_BYTES_WORTH_A_REWRITE, size // 2) and self._free_bytes() > 2 * size:
             self.request_rewrite(connection)
         write_setting(connection, "needs_checkpoint", secrets.token_hex(8))
 
     def request_rewrite(self, connection: Connection) -> None:
-        live = select(versions.c.id).where(versions.c.marker.is_(None))
-        connection.execute(delete(contents).where(contents.c.id.not_in(live)))
-        connection.execute(delete(chunks).where(chunks.c.version_id.not_in(live)))
-        write_setting(connection, "zeroed_bytes", None)
         write_setting(connection, "needs_vacuum", secrets.token_hex(8))
 
     def scrub(self) -> None:
@@ -171,25 +190,60 @@ class SqliteDatabase(Database):
             }
         if not marks:
             return
-        with self._connect() as connection:
+        try:
+            # First, so that the text is gone even if the rewrite fails.
+            self._empty_log()
             if "needs_vacuum" in marks:
-                connection.exec_driver_sql("VACUUM")
-            self._empty_log(connection)
+                marks["needs_vacuum"] = self._rewrite()
+        except StoreError as error:
+            raise StoreError(f"{_UNFINISHED} ({error})") from error.__cause__
         with self.write() as connection:
             connection.execute(delete(settings).where(settings.c.value.in_(marks.values())))
 
-    def _empty_log(self, connection: Connection) -> None:
-        deadline = time.monotonic() + _WAIT_SECONDS
-        # A checkpoint reports "busy" at once while another process is running one.
-        while connection.exec_driver_sql("PRAGMA wal_checkpoint(TRUNCATE)").one()[0]:
+    def _rewrite(self) -> str:
+        """Build the file anew without its zeroed rows, and return the mark that this answers."""
+        sizes = "pragma_page_count, pragma_freelist_count, pragma_page_size"
+        in_use = f"SELECT (page_count - freelist_count) * page_size FROM {sizes}"
+        live = select(versions.c.id).where(versions.c.marker.is_(None))
+        with self.write() as connection:
+            if self._free_bytes() < (needed := connection.exec_driver_sql(in_use).scalar_one()):
+                raise StoreError(f"a rewrite takes {needed / 1e6:,.0f} MB of disk; free that much")
+            connection.execute(delete(contents).where(contents.c.id.not_in(live)))
+            connection.execute(delete(chunks).where(chunks.c.version_id.not_in(live)))
+            write_setting(connection, "zeroed_bytes", None)
+            # A new mark, since a rewrite that has just ended elsewhere will clear the old one.
+            write_setting(connection, "needs_vacuum", mark := secrets.token_hex(8))
+        try:
+            with self._connect() as connection:
+                self._when_free(connection, "VACUUM")
+        finally:
+            self._empty_log()
+        return mark
+
+    def _empty_log(self) -> None:
+        """A checkpoint holds up writers while it waits for readers, so it lets them in by turns."""
+        turn, deadline = _TURN_SECONDS, time.monotonic() + patience.seconds()
+        while True:
+            started = time.monotonic()
+            with self._connect() as connection, _handle(connection).waiting(turn):
+                busy, _, _ = connection.exec_driver_sql("PRAGMA wal_checkpoint(TRUNCATE)").one()
+            if not busy:
+                return
             if time.monotonic() > deadline:
-                raise StoreError(
-                    "the data is erased, but a long reader keeps a copy in the write-ahead log; "
-                    "close other programs that use the store, then open it again"
-                )
-            time.sleep(0.01)
+                raise StoreError("a long reader or writer holds its log; let that one finish")
+            # It returns at once while another process is running one, which is no failed turn.
+            waited = min(time.monotonic() - started, turn)
+            turn = min(turn + waited, _LONGEST_TURN_SECONDS)
+            time.sleep(max(waited / 2, 0.005))
+
+    def _free_bytes(self) -> int:
+        return shutil.disk_usage(self._file.parent).free
 
     def backup(self, folder: Path) -> None:
+        if folder.is_relative_to(self._file.parent):
+            raise InvalidInput(
+                f"{folder} is inside the store, which must hold nothing erased; back up elsewhere"
+            )
         try:
             folder.mkdir(mode=0o700, parents=True, exist_ok=True)
             if any(folder.iterdir()):
@@ -199,7 +253,10 @@ class SqliteDatabase(Database):
                 closing(sqlite3.connect(file)) as copy,
                 self._connect() as connection,
             ):
-                connection.connection.backup(copy)
+                try:
+                    _handle(connection).backup(copy)
+                except sqlite3.Error as error:
+                    raise OSError(error) from error  # The fault is the copy's, as a rule.
         except (OSError, sqlite3.Error) as error:
             raise StoreError(f"cannot back up to {folder}: {error}; check the folder") from error
 
