@@ -122,6 +122,7 @@ class SqliteDatabase(Database):
         try:
             with super().write(org) as connection:
                 yield connection
+                _handle(connection).check()
         except StoreError as error:
             if _code(error.__cause__) == sqlite3.SQLITE_FULL:
                 # What the write put into the log would otherwise keep the disk full.
@@ -135,7 +136,6 @@ class SqliteDatabase(Database):
     def _begin_write(self, connection: Connection, org: str | None) -> None:
         connection.begin()
         self._when_free(connection, "BEGIN IMMEDIATE")
-        _handle(connection).check()
 
     @staticmethod
     def _when_free(connection: Connection, statement: str) -> None:
