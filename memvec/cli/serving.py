@@ -115,7 +115,7 @@ def move(
         indexes = 0 if isinstance(store.path, Path) else store.build_indexes()
     run.emit(
         {"store": str(store.path), "rows": rows, "indexes": indexes},
-        f"Copied {rows['contents']:,} versions and {rows['tokens']:,} tokens to {store.path}.",
+        f"Copied {rows['contents']:,} version(s) and {rows['tokens']:,} token(s) to {store.path}.",
         f"{source.path} is unchanged. Point every client at the new store, then delete the old "
         "one: later writes and erasures do not reach it.",
     )

@@ -18,6 +18,6 @@ def latest_write(connection: Connection, partition_id: int) -> str:
 
 
 def is_in_ledger(connection: Connection, witness: str) -> bool:
-    write = json.loads(witness)
+    write: list[object] = json.loads(witness)
     found = connection.execute(_WRITES.filter_by(id=write[0])).first() if write else None
     return list(found or []) == write

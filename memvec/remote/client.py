@@ -6,6 +6,7 @@ from datetime import datetime
 from typing import Any, Self
 
 from memvec.caller import Caller
+from memvec.errors import NotFound, StoreError
 from memvec.records import requests
 from memvec.records.results import AuditEntry, Hit, IndexHealth, Links, Memory, Page, Stats
 from memvec.remote.transport import Transport
@@ -93,7 +94,10 @@ class RemoteCaller(Caller):
     """A `Caller` with connections to close."""
 
     def __init__(self, server: Transport) -> None:
-        standing = server.ask(Standing, "GET", "/me")
+        try:
+            standing = server.ask(Standing, "GET", "/me")
+        except NotFound:
+            raise StoreError(f"there is no memvec server at {server.url}; check the URL") from None
         super().__init__(standing.identity, RemoteOperations(server))
         self.url = server.url
         self.access = standing.access

@@ -1,8 +1,8 @@
 """HTTP to one server, with its failures turned back into memvec's errors."""
 
 import os
-import time
 from functools import cache
+from time import sleep
 from typing import Annotated, Any, TypeVar
 
 import httpx
@@ -76,7 +76,7 @@ class Transport:
             wait = response.headers.get("Retry-After", "")
             if response.status_code != httpx.codes.TOO_MANY_REQUESTS or not wait.isdecimal():
                 break
-            time.sleep(min(int(wait), _LONGEST_WAIT_SECONDS))
+            sleep(min(int(wait), _LONGEST_WAIT_SECONDS))
             response = self._request(method, path, content)
         if not response.is_success:
             raise self._error(response)

@@ -1,5 +1,6 @@
 """Puts the server together."""
 
+import warnings
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
 from importlib.metadata import version
@@ -9,6 +10,7 @@ from weakref import WeakValueDictionary
 
 from anyio import to_thread
 from fastapi import APIRouter, FastAPI, Request
+from pydantic.warnings import UnsupportedFieldAttributeWarning
 from starlette.middleware import Middleware
 from starlette.middleware.body_limit import RequestBodyLimitMiddleware
 from starlette.middleware.trustedhost import TrustedHostMiddleware
@@ -69,6 +71,8 @@ def create_app(
     local: sign_in.LocalSignIn | None = None,
 ) -> FastAPI:
     """The ASGI application over an open store. With `local`, its token is the only valid one."""
+    # FastAPI silences this itself, except for models that are built on first use, as ours are.
+    warnings.filterwarnings("ignore", "The 'alias' attribute", UnsupportedFieldAttributeWarning)
     body_bytes = body_megabytes * 1_000_000
     mcp, page = McpEndpoint(body_bytes), _page_routes()
     public = {"/health", "/openapi.json", *(route.path for route in page)}

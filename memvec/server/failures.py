@@ -21,7 +21,8 @@ def failure(
     kind = next((each for each in STATUS_OF if isinstance(error, each)), MemvecError)
     # A message may quote the start of an argument, and a lone surrogate cannot be sent.
     message = str(error).encode(errors="replace").decode()
-    if status is None and (status := STATUS_OF.get(kind, 500)) >= 500:
+    status = status or STATUS_OF.get(kind, 500)
+    if status >= 500:
         log.error("%s: %s", kind.__name__, message)
         message = "the server cannot use its store or its model just now; its log says why"
     body = Failure(error=kind.__name__, message=message).model_dump_json()
@@ -41,7 +42,7 @@ def install(app: FastAPI) -> None:
         place = ".".join(str(part)[:40] for part in fault["loc"][1:])
         if fault["type"] == "extra_forbidden":
             return failure(InvalidInput(f"unknown argument {place!r}; /openapi.json lists them"))
-        return failure(InvalidInput(CheckedRequest._explain({**fault, "loc": (place,)})))
+        return failure(InvalidInput(CheckedRequest._explain(fault | {"loc": (place,)})))
 
     @app.exception_handler(HTTPException)
     async def unrouted(_: Request, error: HTTPException) -> Response:

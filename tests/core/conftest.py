@@ -16,7 +16,12 @@ class ServedStore:
 
         self._store, self._opened = store, opened
         self._url = opened.enter_context(served(store, requests_per_minute=10**9))
-        self._callers = {}
+
+    def __enter__(self):
+        return self
+
+    def __exit__(self, *_):
+        self._store.close()
 
     def __getattr__(self, name):
         return getattr(self._store, name)
@@ -27,10 +32,12 @@ class ServedStore:
         )
 
 
-@pytest.fixture(params=["embedded", "servers"])
-def backend(request):
-    """SQLite and embedded Chroma; PostgreSQL and a Chroma server; or `memvec.connect`."""
-    return request.param
+def pytest_generate_tests(metafunc):
+    """SQLite with embedded Chroma, and PostgreSQL with a Chroma server. The tests of what each
+    argument and answer means also run through `memvec.connect`, which must carry them intact."""
+    if "backend" in metafunc.fixturenames:
+        over_http = metafunc.definition.path.stem in ("test_reading", "test_time", "test_writing")
+        metafunc.parametrize("backend", ["embedded", "servers", *(["http"] if over_http else [])])
 
 
 @pytest.fixture

@@ -113,8 +113,8 @@ class Postgres(Process):
         except psycopg.OperationalError:
             return False
 
-    def run(self, statement):
-        with psycopg.connect(self.url, autocommit=True) as connection:
+    def run(self, statement, url=None):
+        with psycopg.connect(url or self.url, autocommit=True) as connection:
             cursor = connection.execute(statement)
             return cursor.fetchall() if cursor.description else None
 

@@ -130,10 +130,10 @@ class ChromaClient:
         path: str,
         body: object = None,
         *,
-        seconds: float = _SECONDS_TO_READ,
+        seconds: float | None = None,
         missing_ok: bool = False,
     ) -> Any:
-        timeout = httpx.Timeout(seconds, connect=_SECONDS_TO_READ)
+        timeout = httpx.Timeout(seconds or _SECONDS_TO_READ, connect=_SECONDS_TO_READ)
         try:
             response = self._http.request(method, self._database + path, json=body, timeout=timeout)
             if response.is_success:

@@ -119,7 +119,8 @@ class Mirror:
             witness = latest_write(connection, latest.id)
             departed = self._departed(connection, latest, marks)
             wanted = indexable_chunks(latest.id).add_columns(chunks.c.version_id)
-            owners = dict(connection.execute(wanted.where(chunks.c.id.in_(chunk_ids))).all())
+            rows = connection.execute(wanted.where(chunks.c.id.in_(chunk_ids)))
+            owners = {row.id: row.version_id for row in rows}
             ids = sorted(owners)
             vectors = load_vectors(connection, np.array(ids, np.int64), _dimension(latest))
         self._client.delete_versions(self.collection, departed)
