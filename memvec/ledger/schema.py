@@ -104,8 +104,9 @@ versions = Table(
 )
 
 for _name, _columns, _rows in [
-    ("key", ["partition_id", "key_hint"], versions.c.key_hint.is_not(None)),
-    ("source", ["partition_id", "source_hint"], versions.c.source_hint.is_not(None)),
+    # With the order of a list in them, these two are what a planner picks for one.
+    ("key", ["partition_id", "key_hint", "at", "id"], versions.c.key_hint.is_not(None)),
+    ("source", ["partition_id", "source_hint", "at", "id"], versions.c.source_hint.is_not(None)),
     ("thread", ["partition_id", "thread_hint", "position"], versions.c.thread_hint.is_not(None)),
     ("expiry", ["expires_at"], versions.c.expires_at < NEVER),
 ]:
