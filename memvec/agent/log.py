@@ -73,7 +73,7 @@ class SessionLog:
     def write(self, items: Sequence[Mapping[str, Any]]) -> list[Memory]:
         """Store items in one transaction. Those of other layers keep their own expiry."""
         header = self.header()
-        deadline = self.renew(header) if header else self.caller.now() + self.ttl(None)
+        deadline = self._renew(header) if header else self.caller.now() + self.ttl(None)
         batch = [
             {**each, "expires_at": _expiry(each.get("metadata"), deadline)}
             if each.get("layer") == "session"
@@ -97,14 +97,20 @@ class SessionLog:
 
     def update(self, item_id: str, text: str | None = None, **fields: Any) -> Memory:
         if header := self.header():
-            self.renew(header)
+            self._renew(header)
         return self.caller.update(item_id, text, **fields)
 
     def forget(self, item_id: str) -> None:
         summaries = [each.id for each in self.of_type("summary") if each.id != item_id]
         self.caller.forget_many([item_id, *summaries])
 
-    def renew(self, header: Memory) -> datetime:
+    def adopt_ttl(self) -> None:
+        """Apply a changed ttl at once. Naming the same one again is not activity."""
+        header = self.header()
+        if header and header.metadata.get("ttl_seconds") != self.ttl(header).total_seconds():
+            self._renew(header)
+
+    def _renew(self, header: Memory) -> datetime:
         """Count this moment as activity, and return the deadline."""
         ttl = self.ttl(header)
         deadline = self.caller.now() + ttl

@@ -94,7 +94,7 @@ def where_work_stopped(tasks: list[Task]) -> Task | None:
 
 
 def _key(title: str) -> str:
-    return f"task/{token(' '.join(title.split())):x}"
+    return f"task/{token(' '.join(fold(title).split())):x}"
 
 
 def _state(log: SessionLog, status: TaskStatus) -> dict[str, Any]:

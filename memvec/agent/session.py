@@ -63,8 +63,8 @@ class Session:
         self.caller = caller
         self.name = name
         self.log = SessionLog(caller, name, settings.ttl)
-        if ttl is not None and (header := self.log.header()):
-            self.log.renew(header)
+        if settings.ttl:
+            self.log.adopt_ttl()
 
     def __repr__(self) -> str:
         return f"Session({self.name!r})"

@@ -39,8 +39,8 @@ class Writer:
             remedy=_GIVE_RETENTION,
         )
         self._policy.check_reason(kind or (replaced.kind if replaced else None), call.reason)
-        fields: dict[str, Any] = {"kind": kind, "reason": call.reason, "purpose": call.purpose}
-        fields["description"] = call.description
+        fields = call.model_dump(include={"reason", "purpose", "description"})
+        fields["kind"] = kind
         keep_until = self._in_days(call.keep_days)
         is_guess = not call.verified or self._is_unchecked_guess(text, call.evidence)
         if is_guess or call.temporary or sounds_temporary(text):

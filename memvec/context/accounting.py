@@ -28,7 +28,7 @@ def account(
         if queue.section == "recent_turns" and options.window is not None:
             queue.passed_over += queue.source
     waiting = [*packer.dropped, *(each for queue in queues for each in queue.passed_over)]
-    no_room = [each for each in waiting if each.id not in shown_ids]
+    no_room = [each for each in waiting if each.id not in shown_ids and not _is_quote(each)]
     sizes = _sizes(packer, shown)
     sizes["framing"] = max(total - sizes.total(), 0)
     left_out = [*left_out, *_grouped(no_room, "no room in the budget")]
@@ -68,6 +68,11 @@ def account(
         after=total,
         budget=options.budget,
     )
+
+
+def _is_quote(entry: Entry) -> bool:
+    """A sentence that missed the summary is counted with its turn."""
+    return entry.section == "summary" and entry.said is not None
 
 
 def _part_of(entry: Entry) -> str:

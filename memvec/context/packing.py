@@ -83,7 +83,11 @@ class Packer:
             for entry in entries:
                 sizes[entry.section] += self.count(entry.line)
             parts = ", ".join(f"{name} {size:,}" for name, size in sizes.most_common())
-            remedy = ", or keep only the newest decisions" if "decisions" in sizes else ""
+            remedy = (
+                ", or use the decisions option to require only the newest"
+                if "decisions" in sizes
+                else ""
+            )
             raise BudgetTooSmall(
                 f"the required parts need {self._spent:,} tokens ({parts}) and the budget is "
                 f"{self.budget:,}; raise it{remedy}"

@@ -1,8 +1,8 @@
 """The tools and the index, served over the Model Context Protocol."""
 
 import logging
-import threading
 from collections.abc import AsyncIterator, Callable, Iterable, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import asynccontextmanager
 from importlib.metadata import version
 from typing import Any
@@ -118,7 +118,9 @@ def serve_stdio(toolkit: Toolkit) -> None:
     # The SDK has moved stray output to standard error by the time that this runs.
     @asynccontextmanager
     async def lifespan(_: MCPServer[Any]) -> AsyncIterator[None]:
-        threading.Thread(target=warm, name="memvec-warm", daemon=True).start()
-        yield
+        # The pool waits for it on the way out: exiting in the middle of a model's load aborts.
+        with ThreadPoolExecutor(1) as pool:
+            pool.submit(warm)
+            yield
 
     build_server(lambda _: toolkit, schemas=toolkit.schemas(), lifespan=lifespan).run("stdio")

@@ -5,6 +5,7 @@ import json
 import os
 import subprocess
 import sys
+import time
 from contextvars import ContextVar
 from pathlib import Path
 
@@ -110,6 +111,18 @@ def test_only_protocol_reaches_stdout_and_it_exits_when_the_client_leaves(tmp_pa
         rest, noise = run.communicate(timeout=60)
     assert [each["id"] for each in answers] == [1, 2] and not answers[1]["result"]["isError"]
     assert (rest, run.returncode) == ("", 0) and "native noise" in noise
+
+
+def test_a_client_that_leaves_at_once_does_not_cut_the_models_load_short(tmp_path):
+    command = [sys.executable, *program(tmp_path)]
+    with subprocess.Popen(command, cwd=ROOT, stdin=subprocess.DEVNULL) as run:
+        while not (tmp_path / "gate.asked").exists():
+            assert run.poll() is None
+            time.sleep(0.01)
+        with pytest.raises(subprocess.TimeoutExpired):
+            run.wait(1)
+        (tmp_path / "gate").touch()
+    assert run.returncode == 0
 
 
 @pytest.mark.model

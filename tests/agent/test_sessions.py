@@ -93,7 +93,7 @@ def test_a_task_is_not_done_without_evidence(me, session, evidence):
 def test_a_reopened_task_needs_new_evidence(session):
     session.open_task("Build")
     session.finish_task("Build", evidence="12 tests pass")
-    assert session.open_task("Build").status == "done"
+    assert session.open_task(" build").status == "done"
     assert session.update_task("Build", status="active").evidence is None
     with pytest.raises(PolicyViolation):
         session.update_task("Build", status="done")
@@ -168,7 +168,9 @@ def test_the_ttl_can_be_changed_either_way(me, session, clock):
     clock.advance(days=60)
     assert session.ttl == timedelta(days=90) and len(session.turns()) == 1
     me.session("work", ttl=timedelta(hours=1))
-    clock.advance(hours=1)
+    clock.advance(minutes=30)
+    assert me.session("work", ttl=timedelta(hours=1)).turns()
+    clock.advance(minutes=30)
     assert session.turns() == []
 
 
