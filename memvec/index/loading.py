@@ -12,9 +12,8 @@ from sqlalchemy import Connection, Row, Select, bindparam, func, select
 from memvec.index.block import Block, Columns
 from memvec.index.encoding import TERM, VECTOR
 from memvec.index.postings import Floats, Ints, Postings, runs
-from memvec.ledger.database import batches
+from memvec.ledger.database import batches, damaged
 from memvec.ledger.schema import chunks, contents, versions
-from memvec.ledger.versions import damaged
 from memvec.records.facets import facets_of, token
 
 _ROWS_PER_BLOCK = 250_000  # Bounds the memory that sorting a block's terms takes.

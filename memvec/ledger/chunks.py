@@ -9,9 +9,8 @@ from pydantic import BaseModel, ValidationError
 from sqlalchemy import Connection, bindparam, insert, select
 
 from memvec.errors import InvalidInput
-from memvec.ledger.database import Database, batches, read_setting
+from memvec.ledger.database import Database, batches, damaged, read_setting
 from memvec.ledger.schema import chunks
-from memvec.ledger.versions import damaged
 
 
 class Chunk(NamedTuple):

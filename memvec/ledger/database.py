@@ -17,6 +17,10 @@ _Item = TypeVar("_Item")
 _SETTING = select(settings.c.value).where(settings.c.name == bindparam("name"))
 
 
+def damaged() -> StoreError:
+    return StoreError("a stored memory is damaged; restore the store from a backup")
+
+
 def batches(items: Iterable[_Item], size: int = 5_000) -> Iterator[list[_Item]]:
     """Runs of items, by default as many as one statement can bind."""
     remaining = iter(items)

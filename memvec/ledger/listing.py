@@ -32,6 +32,8 @@ def page(connection: Connection, identity: Identity, listing: Listing, now: int)
         session=listing.thread if in_sessions else None,
         all_sessions=in_sessions and listing.thread is None,
     )
+    if listing.layers == ("session",):
+        readable = [each for each in readable if each.audience.session]
     after = None if listing.cursor is None else cursors.unseal(connection, listing.cursor)
     rows = _narrowed(listing, now)
     # One walk down the index for each partition, merged, costs a page and not the whole store.
@@ -74,9 +76,11 @@ def _narrowed(listing: Listing, now: int) -> Select[*tuple[Any, ...]]:
     )
     if listing.since or listing.until:
         rows = rows.where(versions.c.at.between(*period(listing, now)))
-    for column, values in [("kind", listing.kinds), ("layer", listing.layers)]:
-        if values is not None:
-            rows = rows.where(versions.c[column].in_(values))
+    if listing.kinds is not None:
+        rows = rows.where(versions.c.kind.in_(listing.kinds))
+    # Left to `_passes` where it would lure the planner away from a narrower index.
+    if listing.layers and len(listing.layers) == 1 and not (listing.key or listing.source):
+        rows = rows.where(versions.c.layer == listing.layers[0])
     for field in ("key", "source", "thread"):
         if (value := getattr(listing, field)) is not None:
             rows = rows.where(versions.c[f"{field}_hint"] == hint(value))

@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 
 from sqlalchemy import Connection, Select, bindparam, delete, insert, select, update
 
-from memvec.ledger.database import Database
+from memvec.ledger.database import Database, damaged
 from memvec.ledger.schema import changes, grants, partitions, settings
 from memvec.records.access import Audience, Identity
 
@@ -37,8 +37,11 @@ def _encode(audience: Audience) -> str:
 
 @lru_cache(maxsize=4096)
 def decode_audience(encoded: str) -> Audience:
-    org, home, principals, session = json.loads(encoded)
-    return Audience(org, home, frozenset(principals), session)
+    try:
+        org, home, principals, session = json.loads(encoded)
+        return Audience(org, home, frozenset(principals), session)
+    except (ValueError, TypeError):
+        raise damaged() from None
 
 
 @lru_cache(maxsize=16384)

@@ -100,6 +100,7 @@ versions = Table(
     Column("source_hint", BigInteger),
     Column("thread_hint", BigInteger),
     Index("versions_by_time", "partition_id", "at", "id"),
+    Index("versions_by_layer", "partition_id", "layer", "at", "id"),
     Index("versions_by_text", "partition_id", "text_hint"),
 )
 

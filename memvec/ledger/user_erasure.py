@@ -9,6 +9,7 @@ from memvec.ledger import audit, bookmarks, partitions, schema, tokens
 from memvec.ledger.database import Database, batches
 from memvec.ledger.erasure import Outcome, erase_where
 from memvec.ledger.schema import versions
+from memvec.ledger.versions import decode_readers
 from memvec.records.access import Audience
 from memvec.records.results import Erasure
 
@@ -68,7 +69,7 @@ def _remove_reader(connection: Connection, org: str, user: str) -> int:
     )
     memories = set()
     for version_id, memory_id, encoded in connection.execute(restricted).all():
-        if entry in (readers := json.loads(encoded)):
+        if entry in (readers := list(decode_readers(encoded))):
             readers.remove(entry)
             connection.execute(_UPDATE, {"version": version_id, "readers": json.dumps(readers)})
             memories.add(memory_id)

@@ -7,14 +7,14 @@ from typing import Any
 from pydantic_core import from_json
 from sqlalchemy import ColumnElement, Connection, Row, and_, bindparam, select
 
-from memvec.errors import StoreError
-from memvec.ledger.database import batches
+from memvec.ledger.database import batches, damaged
 from memvec.ledger.partitions import decode_audience, ids_readable_by
 from memvec.ledger.schema import contents, partitions, versions
 from memvec.records.access import Identity
 from memvec.records.facets import token
 from memvec.records.results import Content
 from memvec.records.timeline import Timeline, Version
+from memvec.records.times import EARLIEST, LATEST, NEVER
 
 _home = partitions.alias("home")
 _origin = partitions.alias("origin")
@@ -105,18 +105,24 @@ def content_row(version: Version) -> dict[str, Any]:
     return {"id": version.id, "details": details.encode(), "text": version.statement.text.encode()}
 
 
-def damaged() -> StoreError:
-    return StoreError("a stored memory is damaged; restore the store from a backup")
+def decode_readers(encoded: str) -> tuple[str, ...]:
+    try:
+        return tuple(from_json(encoded))
+    except (ValueError, TypeError):
+        raise damaged() from None
 
 
 def to_version(row: Row[*tuple[Any, ...]]) -> Version:
     (id_, memory_id, origin, scope, readers, *plain, details, text) = row[:15]
     try:
         version = Version(
-            memory_id, decode_audience(origin), scope, readers and tuple(from_json(readers)), *plain
+            memory_id, decode_audience(origin), scope, readers and decode_readers(readers), *plain
         )
         if version.marker is None:
             version.content = Content(text=text.decode(), **from_json(details))
+        for moment in (version.at, version.recorded_at, version.until, version.expires_at):
+            if moment != NEVER and not EARLIEST <= moment <= LATEST:
+                raise damaged()
     except (ValueError, TypeError, AttributeError):
         raise damaged() from None
     version.id = id_

@@ -53,6 +53,9 @@ def to_micros(moment: Moment) -> int:
     return (moment - _EPOCH) // _MICROSECOND
 
 
+EARLIEST, LATEST = to_micros(date.min), to_micros(date.max) + DAY - 1
+
+
 def to_datetime(micros: int) -> datetime:
     return _EPOCH + timedelta(microseconds=micros)
 
