@@ -22,6 +22,7 @@ from memvec.ledger.sqlite_connections import Handle, InUse, engine_for
 FILE_NAME = "ledger.db"
 
 _LEAST_BYTES_WORTH_A_REWRITE = 32_000_000
+_LOG_BYTES = 128_000_000
 _TURN_SECONDS = 0.05
 _LONGEST_TURN_SECONDS = 5.0
 _REMEDIES = {
@@ -62,6 +63,8 @@ class SqliteDatabase(Database):
     def __init__(self, file: Path, *, read_only: bool = False) -> None:
         super().__init__(engine_for(file), read_only=read_only)
         self._file = file
+        self._log_left = 0
+        """The size of the log when it last could not be trimmed."""
 
     @classmethod
     def open(cls, folder: Path, *, read_only: bool = False) -> "SqliteDatabase":
@@ -125,10 +128,10 @@ class SqliteDatabase(Database):
                 _handle(connection).check()
         except StoreError as error:
             if _code(error.__cause__) == sqlite3.SQLITE_FULL:
-                # What the write put into the log would otherwise keep the disk full.
-                with suppress(StoreError), patience.briefly():
-                    self._empty_log()
+                self._trim_log(above=0)  # What the write put there would keep the disk full.
             raise
+        # SQLite's own checkpoints never restart the log while readers keep overlapping.
+        self._trim_log(above=self._log_left + _LOG_BYTES)
 
     def _begin_read(self, connection: Connection) -> None:
         connection.exec_driver_sql("BEGIN")
@@ -235,6 +238,13 @@ class SqliteDatabase(Database):
             waited = min(time.monotonic() - started, turn)
             turn = min(turn + waited, _LONGEST_TURN_SECONDS)
             time.sleep(max(waited / 2, 0.005))
+
+    def _trim_log(self, above: int) -> None:
+        with suppress(OSError, StoreError), patience.briefly():
+            if (size := Path(f"{self._file}-wal").stat().st_size) > above:
+                self._log_left = size
+                self._empty_log()
+                self._log_left = 0
 
     def _free_bytes(self) -> int:
         return shutil.disk_usage(self._file.parent).free

@@ -56,8 +56,10 @@ class Handle(sqlite3.Connection):
                 "PRAGMA cache_size=-32000; PRAGMA journal_size_limit=64000000;"
                 "SELECT 1 FROM sqlite_master LIMIT 1"  # The first read opens the log.
             )
-        except BaseException:
+        except BaseException as error:
             self.close()
+            if isinstance(error, UnicodeDecodeError):  # SQLite's message quotes the damaged bytes.
+                raise sqlite3.DatabaseError("malformed schema") from error
             raise
         self._log = _inode(self._log_path)
         with _state:

@@ -14,6 +14,7 @@ import pytest
 
 import memvec
 from memvec.index import keeper
+from memvec.ledger import sqlite
 from tests.faults.processes import attached, caller, open_store, scaled
 from tests.faults.samples import MirrorEmbedder, fill, integrity, traces_of, unfound, word
 from tests.support import Clock, texts
@@ -177,6 +178,27 @@ def test_reads_go_on_beside_a_long_write_although_a_purge_is_due(spawn, folder, 
     reader = spawn().attach(folder, clock=later)
     assert texts(reader.call("recall", kept)) == [kept]
     reader.detach()
+
+
+def read_in_relay(folder):
+    """Each snapshot begins before the last one ends."""
+    reading, resting = (sqlite3.connect(folder / "ledger.db", isolation_level=None) for _ in "ab")
+    while True:
+        resting.executescript("BEGIN; SELECT count(*) FROM versions")
+        reading.rollback()
+        reading, resting = resting, reading
+        time.sleep(0.03)
+
+
+def test_the_log_stays_small_although_readers_never_pause(spawn, folder, rng, monkeypatch):
+    monkeypatch.setattr(sqlite, "_LOG_BYTES", 2_000_000)
+    with open_store(folder) as store:
+        reader, sizes = spawn().start(read_in_relay, folder), []
+        assert not reader.finished(0.2)
+        for _ in range(60):
+            fill(caller(store), rng, 1, metadata={"padding": "x" * 200_000})
+            sizes.append((folder / "ledger.db-wal").stat().st_size)
+    assert sum(size < 2_500_000 for size in sizes) > 40
 
 
 class RivalEmbedder(MirrorEmbedder):

@@ -4,10 +4,10 @@ import shutil
 from collections import Counter
 
 import pytest
+from memvec.ingest import ingest
 
 from memvec import MemvecError, StoreError
 from memvec.index import chroma_folder
-from memvec.ingest import ingest
 from tests.faults.processes import attached, caller, open_store, scaled
 from tests.faults.samples import fill, traces_of, unfound, word
 from tests.support import texts
@@ -155,8 +155,13 @@ def test_loading_the_folder_that_holds_the_store_keeps_its_locks(spawn, folder):
 
 @pytest.mark.parametrize(
     "change",
-    [lambda _: b"", lambda _: b"my notes" * 999, lambda data: data[: len(data) // 2]],
-    ids=["empty", "another file", "cut short"],
+    [
+        lambda _: b"",
+        lambda _: b"my notes" * 999,
+        lambda data: data[: len(data) // 2],
+        lambda data: data.replace(b"CREATE TABLE", b"CREATE \xffABLE"),
+    ],
+    ids=["empty", "another file", "cut short", "schema"],
 )
 def test_a_ruined_ledger_is_refused_and_left_as_it_is(folder, rng, change):
     with open_store(folder) as store:

@@ -7,7 +7,7 @@ from datetime import timedelta
 import pytest
 
 import memvec
-from memvec.index import chroma_folder
+from memvec.index import chroma_folder, keeper
 from memvec.index.chroma_folder import FolderIndex
 from memvec.ledger import patience, sqlite
 from tests.faults.processes import attached, caller, open_store, scaled
@@ -208,8 +208,6 @@ def test_an_owner_caught_in_the_act_writes_nothing_back(folder, spawn, rng, on_d
 
 def build_slowly(signal):
     """Index five vectors at a time, and say when the first are in."""
-    from memvec.index import keeper
-
     keeper._BATCH, add = 5, FolderIndex.add
 
     def add_and_signal(self, *args):
@@ -220,7 +218,9 @@ def build_slowly(signal):
     return attached().build_indexes()
 
 
-def test_forget_interrupts_a_build_and_starts_none(folder, spawn, rng, on_disk):
+def test_forget_interrupts_a_build_and_starts_none(folder, spawn, rng, on_disk, monkeypatch):
+    monkeypatch.setattr(keeper, "_BATCH", 5)  # Less than one batch is indexed on the spot.
+    monkeypatch.setattr(keeper, "DEBOUNCE_SECONDS", 3_600)
     with open_store(folder, ann_threshold=10) as store:
         me, signal = caller(store), folder.with_name("building")
         doomed, *kept = fill(me, rng, 1_000)
