@@ -19,10 +19,16 @@ ASKS = "?"
 """A term of every text that holds a question, so that ranking can tell without reading it."""
 
 _QUESTION_MARK = regex.compile(r"[?؟](?!\w)|？")
-_IS_UNSPACED = regex.compile(f"[{_UNSPACED}]")
+UNSPACED = regex.compile(f"[{_UNSPACED}]")
 _JOINER = regex.compile(r"[-_./:]")
 _ACCENT = regex.compile(r"[\u0300-\u036f\xad]")
 _VERSION_MARK = regex.compile(r"^v(?=\d+\.\d)")
+# A prefix of five letters would part kira from kirası and kiralar.
+_SHORT_TURKISH_NOUN = regex.compile(
+    r"([a-z]{4})(?:l[ae]r)?"  # the root, and a plural
+    r"(?:s?[iu]n?|[iu]?[mn][iu]z|[iu]?m)?"  # a possessive
+    r"(?:y[aeiu]|[dt][ae]n?(?:ki)?|n?[iu]n|y?l[ae])?"  # a case
+)
 
 
 def fold(text: str) -> str:
@@ -41,15 +47,23 @@ def terms(text: str) -> list[str]:
 
 def token_terms(token: str) -> tuple[str, ...]:
     """The terms of one match of `TOKEN`. The first stands for all of it, unless it is unspaced."""
-    return (_cached_terms if len(token) <= _LONGEST_CACHED else _terms)(token)
+    return (_cached_terms if is_one_word(token) else _terms)(token)
+
+
+def is_one_word(token: str) -> bool:
+    """Only such tokens are cached, so that no phrase of a forgotten text stays in memory."""
+    return len(token) <= _LONGEST_CACHED and (token.isascii() or not UNSPACED.match(token))
 
 
 def _terms(token: str) -> tuple[str, ...]:
     token = _VERSION_MARK.sub("", fold(token))
-    if _IS_UNSPACED.match(token):
+    if UNSPACED.match(token):
         return tuple(token[i : i + 2] for i in range(max(len(token) - 1, 1)))
     stems = tuple(_stem(word) for word in _JOINER.split(token) if word)
-    return (token, *stems) if len(stems) > 1 else stems
+    if len(stems) > 1:
+        return (token, *stems)
+    inflected = _SHORT_TURKISH_NOUN.fullmatch(token)
+    return (*stems, inflected[1]) if inflected and inflected[1] not in stems else stems
 
 
 _cached_terms = lru_cache(maxsize=50_000)(_terms)

@@ -11,6 +11,7 @@ from memvec.ranking.question import Question
 from memvec.ranking.rivals import LIKELY, Rivals
 
 _CLOSE_SECOND = 0.15
+_WORTH_A_LABEL = 0.6
 _LEAD = 0.01
 
 
@@ -22,44 +23,52 @@ class Freshness:
 
 
 def freshness(pool: Pool, question: Question, scores: Scores, leaders: list[int]) -> Freshness:
-    """`leaders` are the best rows of the best memories, in order."""
+    """`leaders` are the rows that would be returned without it, in order."""
     result = Freshness(np.zeros(len(pool)), {})
-    columns = pool.rows.columns
-    if columns.at.min() == columns.at.max():
+    at, memory = pool.rows.columns.at, pool.rows.columns.memory
+    if at.min() == at.max():
         return result
     rivals = Rivals(pool, question, scores, "recall")
+    best = scores[leaders[0]]
     explained: set[int] = set()
-    for anchor in leaders[:2]:
-        if scores[anchor] < scores[leaders[0]] - _CLOSE_SECOND or anchor in explained:
+    # The best hit is sometimes chatter on the subject, with the fact itself close behind.
+    for anchor in leaders[: 1 if pool.is_turn[leaders[0]] else 2]:
+        if scores[anchor] < best - _CLOSE_SECOND or anchor in explained:
             continue
-        story = [row for row in _story(pool, rivals, question, anchor) if row not in explained]
+        found = _story(pool, rivals, question, anchor, leaders)
+        story = sorted(found.keys() - explained, key=lambda row: (at[row], row))
         explained.update(story)
-        wanted = _wanted(pool, rivals, question, story)
+        wanted, newest = _wanted(pool, rivals, question, story), story[-1]
         if wanted != anchor:
-            ceiling = np.inf if anchor == leaders[0] else (scores[anchor] + scores[leaders[0]]) / 2
+            ceiling = np.inf if anchor == leaders[0] else (scores[anchor] + best) / 2
             result.lift[wanted] = max(min(scores[anchor] + _LEAD, ceiling) - scores[wanted], 0)
-        newest = story[-1]
         for row in story:
             if (
-                columns.at[row] < columns.at[newest]
-                and columns.memory[row] != columns.memory[newest]
+                found[row] > _WORTH_A_LABEL
+                and at[row] < at[newest]
+                and memory[row] != memory[newest]
             ):
                 result.outdated_by[row] = newest
     return result
 
 
-def _story(pool: Pool, rivals: Rivals, question: Question, anchor: int) -> list[int]:
-    """The statements of the anchor's fact, oldest first."""
+def _story(
+    pool: Pool, rivals: Rivals, question: Question, anchor: int, leaders: list[int]
+) -> dict[int, float]:
+    """The statements of the anchor's fact, the anchor included, each with its likelihood."""
     at = pool.rows.columns.at
-    found = rivals.of(anchor, [row for row in rivals.candidates(anchor) if at[row] != at[anchor]])
+    # An older statement matters only to label it, unless the question looks back.
+    matters = (at > at[anchor]) | question.looks_back
+    matters[leaders] = True
+    candidates = rivals.candidates(anchor, matters & (at != at[anchor]))
+    pool.view.versions(pool.rows, [*leaders, *candidates])  # one read for this and for the hits
+    found = rivals.of(anchor, candidates)
     # "Pingharbor out, Relaybird in" follows from the last change, and not from the first statement.
     latest = max(found, key=lambda row: at[row], default=anchor)
     if at[latest] > at[anchor]:
-        later = [row for row in rivals.candidates(latest) if at[row] > at[latest]]
-        further = rivals.of(latest, later).items()
+        further = rivals.of(latest, rivals.candidates(latest, at > at[latest])).items()
         found |= {row: each for row, each in further if each * found[latest] > LIKELY}
-    versions = _versions(pool, anchor) if question.looks_back else [anchor]
-    return sorted({*found, *versions}, key=lambda row: (at[row], row))
+    return found | dict.fromkeys(_versions(pool, anchor) if question.looks_back else [anchor], 1.0)
 
 
 def _versions(pool: Pool, anchor: int) -> list[int]:

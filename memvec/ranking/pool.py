@@ -55,17 +55,22 @@ class Pool:
 
     def closeness_to(self, some: list[int]) -> Scores:
         """The same measure from some rows (axis 0) to every row (axis 1)."""
-        cosines: Scores = (self.rows.vectors[some] @ self.rows.vectors.T).astype(float)
+        # A matrix product would wake BLAS's threads, which cost more than the sums.
+        cosines: Scores = np.vecdot(self.rows.vectors[some, None], self.rows.vectors).astype(float)
         return (cosines - self._unrelated) / (1 - self._unrelated)
+
+    @cached_property
+    def frequencies(self) -> Ints:
+        """How often each keyword (axis 1) occurs in each row (axis 0)."""
+        return self.matches.frequencies(*self.rows.place)
 
     @cached_property
     def coverage(self) -> Scores:
         """BM25 as a share of the most that the query could score. One of each term gives 0.45."""
         if not self.matches.terms:
             return np.zeros(len(self))
-        frequencies = self.matches.frequencies(*self.rows.place)
         most = (K1 + 1) * float(self.matches.idf.sum())
-        return self.matches.scores(frequencies, self.rows.columns.length) / most
+        return self.matches.scores(self.frequencies, self.rows.columns.length) / most
 
     @cached_property
     def asks(self) -> Mask:

@@ -42,6 +42,9 @@ _ASKS_FOR = {
     ),
     "time": phrases(r"when days? time often long zaman gun\w* kacta"),
 }
+_INTERROGATIVE = phrases(r"""
+    wh(at|ich|o|om|ose|en|ere|y) how ne(ler|dir|ydi|den)? kim\w* nere\w+ hangi\w* nasil kac\w* m[iu]
+""")
 _SEVERAL = phrases(r"""
     what~are (what|which)~(?!days|hours|is|was|does|has)\w+s~(do|does|has|have|are) list neler\w*
     hangi~(?!gun|saat)\w+l[ae]r\w*
@@ -63,6 +66,8 @@ class Question:
     """The terms that follow "before", as in "before the move"."""
     asks_for: frozenset[str] = frozenset()
     asks_for_several: bool = False
+    is_topic: bool = True
+    """Keywords or a request, such as "tell me about pricing", and no question with one answer."""
 
     @property
     def looks_back(self) -> bool:
@@ -99,13 +104,14 @@ def read_question(query: str, now: datetime) -> Question:
     return Question(
         text=_to_embed(query, timing),
         words=found,
-        keywords=[term for word in content for term in word.terms],
+        keywords=_keywords(content),
         subject=[word for word in content if word.folded not in timing],
         period=period,
         wanted=wanted,
-        turning_point=frozenset(t for w in clause or [] if not w.is_filler for t in w.terms),
+        turning_point=frozenset(t for w in clause or [] if not w.is_filler for t in w.parts),
         asks_for=frozenset(sort for sort, pattern in _ASKS_FOR.items() if pattern.search(text)),
         asks_for_several=bool(_SEVERAL.search(text)),
+        is_topic=not _INTERROGATIVE.search(text),
     )
 
 
@@ -130,6 +136,11 @@ def _before_clause(found: list[Word]) -> list[Word] | None:
         if word.folded == _BEFORE_IN_TURKISH and place and ablative:
             return [host]
     return None
+
+
+def _keywords(content: list[Word]) -> list[str]:
+    """A plain word counts once, although it may be stored under a shorter root too."""
+    return [t for word in content for t in (word.parts if word.folded.isalpha() else word.terms)]
 
 
 def _to_embed(query: str, timing: set[str]) -> str:
@@ -163,6 +174,6 @@ def implied_question(statement: str) -> Question:
     found = words(statement)
     content = [word for word in found if not word.is_filler] or found
     subject = [word for word in content[: (len(content) + 1) // 2] if not word.folded.isdigit()]
-    keywords = [term for word in content[:_MOST_WORDS_OF_A_QUESTION] for term in word.terms]
+    keywords = _keywords(content[:_MOST_WORDS_OF_A_QUESTION])
     subject = subject[: _MOST_WORDS_OF_A_QUESTION // 2]
     return Question(statement, found, keywords, subject)

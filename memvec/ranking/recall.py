@@ -31,13 +31,12 @@ def recall(searcher: Searcher, request: Search) -> list[Hit]:
         if opinions:
             parts["rerank"] = reranking.part(pool, opinions)
         scores = _total(parts)
-        leading = leaders(pool, question, scores, request.k)
-        pool.view.versions(pool.rows, leading)  # in one read, for the steps that follow
-        fresh = freshness(pool, question, scores, leaders(pool, question, scores, 2))
-        if fresh.lift.any():
-            parts["freshness"] = fresh.lift
-            leading = leaders(pool, question, _total(parts), request.k)
-        return [_hit(pool, row, parts, fresh.outdated_by.get(row)) for row in leading]
+        # Two at least, so that the first hit is the same however many are asked for.
+        leading = leaders(pool, question, scores, max(request.k, 2))
+        fresh = freshness(pool, question, scores, leading)
+        parts["freshness"] = fresh.lift
+        chosen = leaders(pool, question, scores + fresh.lift, request.k)
+        return _hits(pool, chosen, parts, fresh.outdated_by)
 
 
 @contextmanager
@@ -88,15 +87,24 @@ def leaders(pool: Pool, question: Question, scores: Scores, k: int) -> list[int]
     return list(firsts.values())
 
 
-def _hit(pool: Pool, row: int, parts: dict[str, Scores], newer: int | None) -> Hit:
-    view, rows = pool.view, pool.rows
-    memory = view.versions(rows, [row])[0].to_memory(view.now)
-    own = {name: float(part[row]) for name, part in parts.items()}
-    return Hit(
-        memory=memory,
-        text=view.passages(rows, [row])[0],
-        score=sum(own.values()),
-        parts={name: part for name, part in own.items() if part},
-        outdated_by=None if newer is None else view.versions(rows, [newer])[0].memory_id,
-        verify=due_for_review(memory, to_datetime(view.now)),
-    )
+def _hits(
+    pool: Pool, chosen: list[int], parts: dict[str, Scores], outdated_by: dict[int, int]
+) -> list[Hit]:
+    view, rows, now = pool.view, pool.rows, to_datetime(pool.view.now)
+    needed = [*chosen, *outdated_by.values()]
+    versions = dict(zip(needed, view.versions(rows, needed), strict=True))
+    values = np.array([part[chosen] for part in parts.values()]).T.tolist()
+    hits = []
+    for row, text, own in zip(chosen, view.passages(rows, chosen), values, strict=True):
+        memory = versions[row].to_memory(view.now)
+        hits.append(
+            Hit(
+                memory=memory,
+                text=text,
+                score=sum(own),
+                parts={name: part for name, part in zip(parts, own, strict=True) if part},
+                outdated_by=versions[outdated_by[row]].memory_id if row in outdated_by else None,
+                verify=due_for_review(memory, now),
+            )
+        )
+    return hits

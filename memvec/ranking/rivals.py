@@ -5,6 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from memvec.index.keywords import Scores
+from memvec.index.postings import Mask
 from memvec.ranking import evidence
 from memvec.ranking.evidence import Evidence, Subject
 from memvec.ranking.judge import Task, judge_name, load_judge
@@ -20,10 +21,11 @@ SURE = 0.7
 """Asked where the order of dates says less: of turns, and of writes within an hour."""
 
 _BEST_MATCHES, _NEAREST, _NEWEST_TWINS = 6, 4, 10
-_TWIN = 0.6
+_LEAST, _LEAST_FOR_A_TURN, _TWIN = 0.12, 0.5, 0.65
 _LONGEST_CLAIM = 400  # characters; a longer text says many things, and a newer one outdates few
 _LONGEST_READ = 3000
 _COPY_CLOSENESS, _COPY_OVERLAP = 0.75, 0.75
+_FEW_ROWS = 20  # too few to show how close unrelated passages come
 _ONE_SITTING = DAY // 24
 
 
@@ -57,23 +59,21 @@ class Rivals:
         }
         return self._unsettled(anchor, found)
 
-    def candidates(self, anchor: int) -> list[int]:
+    def candidates(self, anchor: int, among: Mask | bool = True) -> list[int]:
         """The rows of other memories that are worth reading."""
         pool, columns = self._pool, self._pool.rows.columns
         likeness = pool.closeness_to([anchor])[0]
+        least = np.where(pool.is_turn, _LEAST_FOR_A_TURN, _LEAST if pool.calibrated else -np.inf)
         long = columns.stop > _LONGEST_CLAIM
-        possible = (columns.memory != columns.memory[anchor]) & (
-            (likeness > _COPY_CLOSENESS) | ~(long | long[anchor])
-        )
-        if pool.is_turn[anchor]:
-            possible &= ~pool.is_turn | (likeness > _TWIN / 2)
-        rows = np.flatnonzero(possible)
+        least[long | long[anchor]] = _COPY_CLOSENESS
+        rows = np.flatnonzero((likeness > least) & (columns.memory != columns.memory[anchor]))
         nearest = rows[np.argsort(-likeness[rows], kind="stable")[:_NEAREST]]
         twins = rows[likeness[rows] > _TWIN]
         newest = twins[np.argsort(-columns.at[twins], kind="stable")[:_NEWEST_TWINS]]
-        return sorted(
-            {*self._best[possible[self._best]].tolist(), *nearest.tolist(), *newest.tolist()}
-        )
+        chosen = np.zeros(len(pool), bool)
+        chosen[np.concatenate([self._best, nearest, newest])] = True
+        found: list[int] = rows[(chosen & among)[rows]].tolist()
+        return found
 
     def evidence(self, anchor: int, others: list[int]) -> list[Evidence]:
         pool, subject, at = self._pool, self._subject, self._pool.rows.columns.at
@@ -100,7 +100,7 @@ class Rivals:
             return 1
         if max(len(one.statement.text), len(two.statement.text)) > _LONGEST_CLAIM:
             return SURE if pair["overlap"] > _COPY_OVERLAP else 1
-        if not pair["shared_roots"] and len(self._pool) < 20:
+        if not pair["shared_roots"] and len(self._pool) < _FEW_ROWS:
             return SURE if pair["tells_of_change"] else 1
         is_turn = one.statement.thread or two.statement.thread
         at_once = self._task == "recall" and abs(one.at - two.at) < _ONE_SITTING

@@ -22,13 +22,6 @@ def root(term: str) -> str:
     return term[:_ROOT_LETTERS] if term.isalpha() else term
 
 
-def _parts(word: Word) -> tuple[str, ...]:
-    """An identifier counts once, as a whole. Other compounds and unspaced runs count by part."""
-    if len(word.terms) == 1 or word.sorts & _NUMBER:
-        return word.terms[:1]
-    return word.terms[1:] if word.terms[:1] == (word.folded,) else word.terms
-
-
 class Statement:
     """`asked` are the question's terms: what a statement says beyond them is its answer."""
 
@@ -41,7 +34,7 @@ class Statement:
         """The sorts of value in its answer."""
         every = answer = 0
         for word in found:
-            terms = _parts(word)
+            terms = word.parts
             self.sequence += terms
             every |= word.sorts
             if word.is_filler:

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import regex
 
-from memvec.index.terms import TOKEN, fold, token_terms
+from memvec.index.terms import TOKEN, UNSPACED, fold, is_one_word, token_terms
 from memvec.ranking.vocabulary import Sort, sorts_of
 
 _GAPS_AND_TOKENS = regex.compile(f"({TOKEN.pattern})", regex.V1)
@@ -18,6 +18,8 @@ _LONGEST_WORD = 200
 class Word(NamedTuple):
     folded: str
     terms: tuple[str, ...]
+    parts: tuple[str, ...]
+    """One term for a word or an identifier, and one for each part of a compound."""
     sorts: int
     is_name: bool
     """Capitalised where grammar does not ask for it."""
@@ -34,7 +36,8 @@ def words(text: str) -> list[Word]:
         if gap in _APOSTROPHES and i > 1 and _is_ending(pieces[i - 2], token):
             continue
         opens = i == 1 or (gap != " " and bool(_SENTENCE_END.search(gap)))
-        found.append(_word(token, cased, opens, pieces[i + 1] in _APOSTROPHES))
+        read = _cached_word if is_one_word(token) else _word
+        found.append(read(token, cased, opens, pieces[i + 1] in _APOSTROPHES))
     return found
 
 
@@ -49,7 +52,6 @@ def _is_ending(host: str, after_apostrophe: str) -> bool:
     return after_apostrophe.islower() and (inflected_name or len(after_apostrophe) <= 3)
 
 
-@lru_cache(maxsize=20_000)
 def _word(token: str, cased: bool, opens: bool, inflected: bool) -> Word:
     folded = fold(token)
     sorts = sorts_of(folded)
@@ -57,4 +59,11 @@ def _word(token: str, cased: bool, opens: bool, inflected: bool) -> Word:
     has_inner_capital = token[1:] != token[1:].lower()
     capitalised = token[0].isupper() and (not opens or (inflected and not is_filler))
     is_name = cased and token != "I" and (has_inner_capital or capitalised)
-    return Word(folded, token_terms(token), sorts, is_name, is_filler and not is_name)
+    parts = terms = token_terms(token)
+    if not UNSPACED.match(token):
+        is_compound = not folded.isalpha() and not sorts & Sort.NUMBER
+        parts = (is_compound and terms[1:]) or terms[:1]
+    return Word(folded, terms, parts, sorts, is_name, is_filler and not is_name)
+
+
+_cached_word = lru_cache(maxsize=20_000)(_word)
