@@ -8,7 +8,9 @@ from memvec import Caller, IndexHealth, Memory, NotFound, due_for_review
 
 from .report import Progress
 from .sync.state import digest
-from .sync.stored import find
+from .sync.stored import MARK, find
+
+_LONGEST_FACT_CHARS = 600
 
 
 @dataclass
@@ -75,7 +77,17 @@ def _wording(memory: Memory) -> str:
     return digest(memory.text.casefold().rstrip(". \n!").split())
 
 
+def _is_page(memory: Memory) -> bool:
+    """A document, record or collection. Two of these share a topic or a template, not a claim."""
+    if memory.layer != "knowledge" or memory.metadata.get(MARK) != "note":
+        return False
+    has_properties = len(memory.metadata) > 1
+    return has_properties or len(memory.text) > _LONGEST_FACT_CHARS or "![[" in memory.text
+
+
 def _contradictions(caller: Caller, memory: Memory) -> dict[frozenset[str], Contradiction]:
+    if _is_page(memory):
+        return {}
     return {
         frozenset([memory.id, other.id]): Contradiction(
             *sorted([memory, other], key=lambda each: (each.at, each.recorded_at))

@@ -1,11 +1,13 @@
 """One run of `ingest`."""
 
 import os
+from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
 
 from memvec import Caller, InvalidInput
 
+from ..files import explained, resolved
 from ..readers.base import DateOrder, Entry, NotNotes, Reading
 from ..readers.formats import read_bytes, read_entries
 from ..readers.names import source_of
@@ -42,15 +44,10 @@ def ingest(
     interrupted keeps what it has written, and the next one goes on from there.
     """
     root = resolved(path)
+    with explained("read", root), suppress(FileNotFoundError, NotADirectoryError):
+        root.stat()
     given = checked_root(lineage(root), scope, columns, date_order)
     return _Run(caller, root, given, dry_run, on_progress or (lambda *_: None)).sync(allow_empty)
-
-
-def resolved(path: str | os.PathLike[str]) -> Path:
-    """One spelling for each folder, whether it is reached by `..`, `~` or a symbolic link."""
-    if not os.fspath(path).strip() or "\0" in os.fspath(path):
-        raise InvalidInput("path: give a folder or a file")
-    return Path(os.path.realpath(os.path.expanduser(path)))  # noqa: PTH111 (Path's raises)
 
 
 class _Run:

@@ -110,7 +110,7 @@ def _rules_in(folder: Path) -> _Rules:
     rules = []
     for name in IGNORE_FILES:
         try:
-            if (folder / name).is_file():
+            if os.path.isfile(folder / name):  # noqa: PTH113 (Path's raises in a locked folder)
                 lines = decode((folder / name).read_bytes()).split("\n")
                 rules.append(_Rule(folder, name, GitIgnoreSpec.from_lines(lines)))
         except (OSError, ValueError, InvalidInput) as error:

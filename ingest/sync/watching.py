@@ -11,10 +11,11 @@ import watchfiles
 
 from memvec import Caller
 
+from ..files import resolved
 from ..readers.base import DateOrder
 from ..readers.formats import is_supported
 from ..report import Progress, Report
-from .run import ingest, resolved
+from .run import ingest
 from .settings import Columns
 from .walk import IGNORE_FILES
 

@@ -8,9 +8,8 @@ from typing import BinaryIO
 from memvec import Caller, InvalidInput, Memory, NotFound
 
 from ..archive_format import ARCHIVE_KEY, ARCHIVE_VERSION, is_archive_line
+from ..files import explained, replace_file, resolved
 from ..report import Transfer
-from ..sync.run import resolved
-from .files import explained, replace_file
 
 ALL_LAYERS = ("persistent", "knowledge", "session")
 # JSON allows these raw, but terminals act on them and line splitters break at them.

@@ -15,13 +15,12 @@ from pathvalidate import sanitize_filename
 from memvec import Caller, InvalidInput, Memory
 
 from ..archive_format import EXPORT_MADE_UP, EXPORTED_ID, MANIFEST, exported_files
+from ..files import explained, replace_file, resolved
 from ..readers.links import links_and_tags
 from ..readers.names import one_line
 from ..report import Notice, Transfer
-from ..sync.run import resolved
 from ..sync.state import digest
 from ..sync.stored import MARK
-from .files import explained, replace_file
 
 INDEX = "MEMORY.md"
 # Agents obey files with these names, so no memory may choose to be one.

@@ -13,14 +13,13 @@ from memvec import Caller, InvalidInput, Memory, MemvecError
 
 from ..archive_format import ARCHIVE_KEY, ARCHIVE_VERSION
 from ..batches import REFUSALS, batched, write_each
+from ..files import explained, resolved
 from ..readers.base import decode
 from ..report import Notice, Progress, Transfer
-from ..sync.run import resolved
 from ..sync.sharing import PRIVATE, Sharing, flag_for, may_write
 from ..sync.state import digest
 from ..sync.stored import find
 from .archive import ALL_LAYERS
-from .files import explained
 
 MAX_MEGABYTES = 2_000
 _NAMESPACE = "ingest.imports"

@@ -1,7 +1,7 @@
 import json
 
 import pytest
-from memvec.ingest import doctor
+from memvec.ingest import doctor, ingest
 from typer.testing import CliRunner
 
 import memvec
@@ -94,3 +94,12 @@ def test_doctor_covers_what_the_caller_reads(cli, me, teammate):
     assert [link.target for link in found.unwritten_links] == ["menu"]
     assert "[[menu]], from 1 memory" in cli("doctor").stdout
     assert json.loads(cli("doctor", "--json").stdout)["index"][0]["chunks"] == 4
+
+
+def test_doctor_does_not_take_pages_of_one_template_for_contradictions(me, notes):
+    for name, rating in [("a", 6), ("b", 7)]:
+        notes.write(f"{name}.md", f"---\ncategory: science fiction films\nrating: {rating}\n---")
+        notes.write(f"{name}-fact.md", f"The Pro plan for small teams costs ${rating}0 a month")
+    ingest(me, notes)
+    (pair,) = doctor(me).contradictions
+    assert (pair.older.name, pair.newer.name) in [("a-fact", "b-fact"), ("b-fact", "a-fact")]

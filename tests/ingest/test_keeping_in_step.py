@@ -182,6 +182,8 @@ def test_a_vanished_folder_removes_nothing_without_the_flag(me, loaded, tmp_path
 def test_a_path_that_never_existed_is_an_error(me, tmp_path):
     with pytest.raises(memvec.InvalidInput, match="does not exist"):
         ingest(me, tmp_path / "typo")
+    with pytest.raises(memvec.InvalidInput, match="too long"):
+        ingest(me, tmp_path / ("x" * 400))
 
 
 def test_an_unreadable_subfolder_keeps_its_notes(me, loaded, monkeypatch):

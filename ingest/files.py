@@ -1,4 +1,4 @@
-"""Write a file whole or not at all."""
+"""Paths as users give them, and files written whole or not at all."""
 
 import os
 import tempfile
@@ -7,6 +7,13 @@ from contextlib import contextmanager
 from pathlib import Path
 
 from memvec import InvalidInput
+
+
+def resolved(path: str | os.PathLike[str]) -> Path:
+    """One spelling for each folder, whether it is reached by `..`, `~` or a symbolic link."""
+    if not os.fspath(path).strip() or "\0" in os.fspath(path):
+        raise InvalidInput("path: give a folder or a file")
+    return Path(os.path.realpath(os.path.expanduser(path)))  # noqa: PTH111 (Path's raises)
 
 
 def replace_file(path: Path, pieces: Iterable[bytes]) -> None:
