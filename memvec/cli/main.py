@@ -6,7 +6,7 @@ from typing import Annotated
 
 import typer
 
-from memvec.cli import administration, agents, context, memories, serving, sessions, tokens
+from memvec.cli import administration, agents, conflicts, context, memories, serving, sessions, tokens
 
 
 def _show_version(wanted: bool) -> None:
@@ -29,6 +29,7 @@ def build_app() -> typer.Typer:
         """Long-term memory for AI agents: filtered by who is asking, ranked by what is current."""
 
     memories.register(app)
+    conflicts.register(app)
     for plugin in entry_points(group="memvec.commands"):
         plugin.load()(app)
     sessions.register(app)
