@@ -15,6 +15,7 @@ from memvec.errors import InvalidInput, StoreError
 from memvec.ledger import migrations, moving, patience
 from memvec.ledger.database import Database, batches
 from memvec.ledger.partitions import digest
+from memvec.ledger.postgres_arrays import bind_lists_as_arrays
 from memvec.ledger.schema import metadata
 
 DEFAULT_SCHEMA = "memvec"
@@ -97,6 +98,7 @@ class PostgresDatabase(Database):
             raise StoreError("PostgreSQL needs a driver: pip install 'memvec[postgres]'") from None
         except ArgumentError:
             raise InvalidInput("path: the URL's hosts and ports do not match up") from None
+        bind_lists_as_arrays(engine)
         super().__init__(engine, read_only=read_only)
         schema = {} if self._schema == DEFAULT_SCHEMA else {"schema": self._schema}
         bare = URL.create("postgresql", address.username, None, address.host, address.port)

@@ -52,6 +52,8 @@ def listen(host: str, port: int) -> tuple[socket.socket, str]:
         raise MemvecError(
             f"cannot listen on {host}:{port} ({cause}); choose another --port or --host"
         ) from error
+    # Connections inherit it. Without it an answer can wait 40 ms between its head and its body.
+    listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
     shown = f"[{host}]" if ":" in host else host
     return listener, f"http://{shown}:{listener.getsockname()[1]}"
 

@@ -5,12 +5,11 @@ is lost together with the vectors. Each step can be repeated, and is recorded on
 """
 
 import json
-import random
 from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
 import numpy as np
-from sqlalchemy import Connection, select
+from sqlalchemy import Connection, func, select
 
 from memvec.index.chroma_server.client import BATCH, ChromaClient, Collection
 from memvec.index.loading import indexable_chunks, load_vectors
@@ -103,9 +102,8 @@ class Mirror:
         indexed = indexable_chunks(self._partition_id).where(versions.c.entered <= through)
         with self._database.read() as connection:
             dimension = _dimension(self._latest(connection))
-            ids = connection.scalars(indexed).all()
-            sample = np.array(sorted(random.sample(ids, min(len(ids), _PROBES))), np.int64)
-            vectors = load_vectors(connection, sample, dimension)
+            ids = sorted(connection.scalars(indexed.order_by(func.random()).limit(_PROBES)))
+            vectors = load_vectors(connection, np.array(ids, np.int64), dimension)
         if ids:
             distances = self._client.least_distances(self.collection, vectors)
             if np.mean(np.array(distances) > _SAME_VECTOR) > _MOST_PROBES_MISSED:

@@ -41,6 +41,7 @@ function signInForm(notice) {
     notice && el("p.notice", { role: "alert" }, notice),
     field("Token", el("input", { name: "token", type: "password", required: true, autocomplete: "off" })),
     el("p.hint", "Whoever runs this server issues one with “memvec token create”. It is kept until you close this tab."),
+    el("p.hint", "If you ran “memvec ui”, open the link that it printed."),
     el("button.solid", "Sign in"),
   );
   fill(main, form);
