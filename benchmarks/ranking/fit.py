@@ -6,6 +6,7 @@ python benchmarks/ranking/fit.py
 import json
 import warnings
 from importlib.resources import files
+from itertools import cycle
 
 import numpy as np
 from memvec.eval import cached, read_suite
@@ -38,9 +39,9 @@ class BagOfWords:
         return self.embed_documents([text])[0]
 
 
-def fit(examples: list[Example], without: frozenset[str] = frozenset()) -> dict:
+def fit(examples: list[Example]) -> dict:
     """Weights as `load_judge` reads them, with the scaling of the inputs folded in."""
-    names = [name for name in examples[0][0] if name not in without]
+    names = list(examples[0][0])
     inputs = np.array([[evidence[name] for name in names] for evidence, _ in examples], float)
     scaler = StandardScaler().fit(inputs)
     network = MLPClassifier(
@@ -70,7 +71,7 @@ def main() -> None:
     suites = [read_suite(path) for path in FITTED]
     others = [*(cached(memvec.LocalEmbedder(name)) for name in OTHER_MODELS), BagOfWords()]
     for calibrated, embedders in (True, [cached(memvec.LocalEmbedder())]), (False, others):
-        found = [examples_of(suite, embedder) for embedder in embedders for suite in suites]
+        found = list(map(examples_of, suites, cycle(embedders)))
         for task in "recall", "conflicts":
             examples = [example for each in found for example in getattr(each, task)]
             name = judge_name(task, calibrated=calibrated)

@@ -107,6 +107,7 @@ def same_form(subject: Subject, anchor: Statement, other: Statement) -> Evidence
         "overlap": 2 * len(mine & theirs) / max(len(mine) + len(theirs), 1),
         "shared_roots": math.log1p(min(len(anchor.roots & other.roots), 6)),
         "same_opening": anchor.content[:1] == other.content[:1],
+        "same_first_word": anchor.sequence[:1] == other.sequence[:1],
         "shared_answer": min(len(shared_answer), 2),
         # "Moved from RabbitMQ to Kafka" repeats the answer that it replaces.
         "quotes_answer": not shared_answer.isdisjoint(anchor.names | other.names),
@@ -132,6 +133,7 @@ def wording(anchor: Statement, other: Statement, *, other_is_newer: bool) -> Evi
     return {
         "is_newer": other_is_newer,
         "tells_of_change": newer.tells_of_change,
+        "change_to_a_value": newer.tells_of_change and not newer.gives.isdisjoint(older.gives),
         "tells_of_event": newer.tells_of_event,
         "tells_of_rule": newer.tells_of_rule,
         "growth": min(max(growth, -0.7), 0.7),

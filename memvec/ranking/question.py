@@ -36,7 +36,7 @@ _FIRST = phrases(r"""
 _BEFORE = {"before", "prior", "until", "bevor", "avant", "antes", "prima"}
 _BEFORE_IN_TURKISH = "once"
 _ASKS_FOR = {
-    "name": phrases(r"who whom whose where which kim\w* nere\w+ hangi\w*"),
+    "name": phrases(r"who whom whose where which name called adi kim\w* nere\w+ hangi\w*"),
     "number": phrases(
         r"how~(much|many|long|often|big|fast|soon) kac\w* kadar price cost rate limit budget"
     ),

@@ -1,5 +1,6 @@
 """Finds the passages that state the same fact as a given one, at another time."""
 
+import re
 from collections.abc import Sequence
 
 import numpy as np
@@ -21,8 +22,8 @@ SURE = 0.7
 """Asked where the order of dates says less: of turns, and of writes within an hour."""
 
 _BEST_MATCHES, _NEAREST, _NEWEST_TWINS = 6, 4, 10
-_LEAST, _LEAST_FOR_A_TURN, _TWIN = 0.12, 0.5, 0.65
-_LONGEST_CLAIM = 400  # characters; a longer text says many things, and a newer one outdates few
+_LEAST, _LEAST_FOR_A_TURN, _TWIN = 0.12, 0.5, 0.35
+_LONGEST_CLAIM = 400
 _LONGEST_READ = 3000
 _COPY_CLOSENESS, _COPY_OVERLAP = 0.75, 0.75
 _FEW_ROWS = 20  # too few to show how close unrelated passages come
@@ -68,7 +69,8 @@ class Rivals:
         least[long | long[anchor]] = _COPY_CLOSENESS
         rows = np.flatnonzero((likeness > least) & (columns.memory != columns.memory[anchor]))
         nearest = rows[np.argsort(-likeness[rows], kind="stable")[:_NEAREST]]
-        twins = rows[likeness[rows] > _TWIN]
+        # Among many versions of one sentence, the newest need not be one of the nearest.
+        twins = rows[likeness[rows] > max(_TWIN, 0.7 * likeness[nearest].max(initial=0))]
         newest = twins[np.argsort(-columns.at[twins], kind="stable")[:_NEWEST_TWINS]]
         chosen = np.zeros(len(pool), bool)
         chosen[np.concatenate([self._best, nearest, newest])] = True
@@ -96,15 +98,21 @@ class Rivals:
     def _bar(self, anchor: int, other: int, pair: Evidence) -> float:
         """How likely a pair must be to count. Nothing passes 1."""
         one, two = self._versions([anchor, other])
+        titles = _title(one), _title(two)
+        retitled = all(titles) and titles[0] != titles[1]
         if self._are_compatible(anchor, other):
             return 1
-        if max(len(one.statement.text), len(two.statement.text)) > _LONGEST_CLAIM:
-            return SURE if pair["overlap"] > _COPY_OVERLAP else 1
-        if not pair["shared_roots"] and len(self._pool) < _FEW_ROWS:
-            return SURE if pair["tells_of_change"] else 1
+        if _is_document(one) or _is_document(two):
+            return SURE if pair["overlap"] > _COPY_OVERLAP and not retitled else 1
+        # Whoever asks for a note by its title wants that note, unless another plainly corrects it.
+        if retitled and (self._task == "conflicts" or not titles[0].isdisjoint(self._asked)):
+            revalued = pair["keeps_all"] and pair["same_unit"] and pair["near_amount"]
+            return SURE if revalued or (pair["tells_of_change"] and pair["shared_roots"]) else 1
+        if not pair["shared_roots"] and len(self._pool) < _FEW_ROWS and not pair["tells_of_change"]:
+            return 1
         is_turn = one.statement.thread or two.statement.thread
         at_once = self._task == "recall" and abs(one.at - two.at) < _ONE_SITTING
-        return SURE if is_turn or at_once else LIKELY
+        return SURE if is_turn or (at_once and not pair["tells_of_change"]) else LIKELY
 
     def _are_compatible(self, anchor: int, other: int) -> bool:
         """Plain signs that both hold, which no likelihood overrules."""
@@ -119,6 +127,9 @@ class Rivals:
             len(keys - {None}) == 2
             or (len(voices) == 2 and (first.is_personal or second.is_personal))
             or not identifiers <= second.terms
+            or len({first.serial, second.serial} - {None}) == 2
+            # "Charities get 30% off Pro" is not the price of Pro.
+            or ({"money", "percent"} <= (first.gives ^ second.gives) and not newer.tells_of_change)
             or ((newer.adds or one_of_several) and not newer.tells_of_change)
         )
 
@@ -138,8 +149,21 @@ class Rivals:
 
     def _read(self, rows: Sequence[int]) -> list[Statement]:
         if unread := [row for row in rows if row not in self._statements]:
-            passages = self._pool.view.passages(self._pool.rows, unread)
-            for row, version, passage in zip(unread, self._versions(unread), passages, strict=True):
-                text = f"{version.statement.name or ''}\n{passage[:_LONGEST_READ]}"
+            for row, text in zip(
+                unread, self._pool.view.passages(self._pool.rows, unread), strict=True
+            ):
+                text = text[:_LONGEST_READ]
                 self._statements[row] = Statement(text, words(text), self._asked)
         return [self._statements[row] for row in rows]
+
+
+def _title(version: Version) -> frozenset[str]:
+    """The words of a memory's name. Dates and serial numbers say nothing of its subject."""
+    found = words(re.sub("[-_]", " ", version.statement.name or ""))
+    return frozenset(part for word in found if word.folded.isalpha() for part in word.parts)
+
+
+def _is_document(version: Version) -> bool:
+    """A long or structured text says many things, and a newer one outdates few of them."""
+    text = version.statement.text
+    return len(text) > _LONGEST_CLAIM or len(list(filter(str.strip, text.splitlines()))) > 3

@@ -4,12 +4,19 @@ import re
 from collections.abc import Sequence
 from itertools import pairwise
 
-from memvec.ranking.vocabulary import CHANGE_PHRASE, SELF, Sort
+from memvec.ranking.vocabulary import CHANGE_PHRASE, SELF, Sort, any_of
 from memvec.ranking.words import Word
 
 _ROOT_LETTERS = 4
 _CURRENCY = re.compile(r"[$€£₺¥]")
 _UNIT_SIGN = re.compile(r"[$€£₺¥%]|(?<=\d):(?=\d)")
+_PERCENT = re.compile(r"(?i)%|percent|y[uü]zde")
+_RECORD = any_of("invoice order ticket issue bug pr case job room flight")
+_SERIAL = re.compile(
+    rf"(?:the )?{_RECORD} (\S*\d\S*) (?:is|was|has|\w+ed)\b"
+    r"|(?:\w+ )?([^\W\d]+[-_]\d{3,})"
+    r"|(\S*\d\S*) (?:numarali|nolu)"
+)
 _AMOUNT = re.compile(r"\b\d{1,9}(?:[.,]\d{3}){0,3}")
 # Plain integers, since arithmetic on flags costs more than all the rest.
 _NUMBER, _TIME, _MONEY = int(Sort.NUMBER), int(Sort.TIME), int(Sort.MONEY)
@@ -50,6 +57,8 @@ class Statement:
             answer |= _MONEY
         sorts = ("number", _NUMBER), ("time", _TIME), ("money", _MONEY)
         self.gives.update(name for name, sort in sorts if answer & sort)
+        if _PERCENT.search(text):
+            self.gives.add("percent")
 
         self.terms = set(self.content)
         self.roots = set(map(root, self.terms))
@@ -58,6 +67,9 @@ class Statement:
         self.tells_of_change = bool(answer & _CHANGE or CHANGE_PHRASE.search(" ".join(folded)))
         self.tells_of_event = bool(every & _PAST_VERB) and not self.tells_of_change
         self.tells_of_rule = bool(every & _STANDING) or ": " in text
+        numbered = _SERIAL.match(" ".join(folded[:5]))
+        self.serial = numbered and (numbered[1] or numbered[2] or numbered[3])
+        """The number of the record that it is about, as in "invoice 41 is paid"."""
         self.adds = bool(every & _ADDITION)
         self.is_personal = not SELF.isdisjoint(folded)
         amounts = (re.sub("[.,]", "", each) for each in _AMOUNT.findall(text))

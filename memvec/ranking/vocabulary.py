@@ -68,8 +68,10 @@ _WORDS = {
         renamed migrat(ed|ion) relocated transferred raised cut upped increased reduced lowered
         shortened extended dropped pushed shifted slipped postponed rescheduled lifted banned
         (up|down)graded promoted appointed became quit stopped started ended updated? correction
+        joined delayed hired retired resigned sold bumped rewrote renewed rebooked grew
         artik yeni tasi[nd]\w+ gec(ti|ir)\w* birak\w+ cikar\w+ indir(d|il)\w+ dusur\w+ yuksel\w+
         degis(t|ik)\w* kaldir\w+ basladi\w* ertele\w+ devral\w+ atandi guncelle\w+ itibaren
+        katildi\w* yerlesti\w* uzat(t|il)\w+ satti\w* istifa gewechselt mude demenage
         jetzt sofort umgezogen geandert ahora maintenant desormais adesso agora теперь
     """,
     Sort.ADDITION: r"also additionally ayrica auch aussi tambien anche также",
@@ -91,7 +93,8 @@ def phrases(patterns: str) -> re.Pattern[str]:
 
 
 CHANGE_PHRASE = phrases(r"""
-    no~longer any~(more|longer) took~over from~\S+(~\S+)?~to (up|down)~to bundan~(sonra|boyle)
+    no~longer any~(more|longer) took~over gave~up broke~up went~(up|down) these~days
+    from~\S+(~\S+)?~to (up|down)~to bundan~(sonra|boyle)
 """)
 
 

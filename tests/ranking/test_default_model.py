@@ -1,0 +1,74 @@
+"""What rests on the calibration for the default model, and the reranker."""
+
+from pathlib import Path
+
+import pytest
+from memvec.eval import cached, loaded, read_suite, score
+
+from tests.support import texts
+
+pytestmark = pytest.mark.model
+
+SUITES = Path(__file__).parents[2] / "benchmarks" / "ranking" / "suites"
+
+
+@pytest.mark.parametrize(
+    ("query", "older", "newer"),
+    [
+        ("Where do I live?", "I live in Berlin", "I moved to Munich"),
+        ("When is the launch?", "Launch is planned for March 3", "Launch was delayed to April 15"),
+        ("Ayşe hangi takımda?", "Ayşe faturalama takımında.", "Ayşe satış takımına geçti."),
+    ],
+)
+def test_a_reworded_update_comes_first(modelled, query, older, newer):
+    old = modelled.remember(older, at="2025-01-01")
+    new = modelled.remember(newer, at="2026-01-01")
+    found = [(hit.memory.id, hit.outdated_by) for hit in modelled.recall(query)]
+    assert found == [(new.id, None), (old.id, new.id)]
+
+
+@pytest.mark.parametrize(
+    ("query", "older", "newer"),
+    [
+        ("What is the VPN address?", "The VPN is at vpn.acme.io", "The VPN was down on Monday"),
+        ("How much is Team?", "The Team plan costs $50", "The Solo plan now costs $12"),
+        ("What does a deploy need?", "Deploys need a green build", "Lunch is now at 12:30"),
+    ],
+)
+def test_an_old_fact_that_still_holds_stays_first(modelled, query, older, newer):
+    modelled.remember_many([{"text": older, "at": "2024-01-01"}, {"text": newer}])
+    first, *_ = modelled.recall(query)
+    assert (first.text, first.outdated_by) == (older, None)
+
+
+@pytest.mark.parametrize(
+    ("query", "text"),
+    [
+        ("Any dietary restrictions?", "I can't eat gluten."),
+        ("Who am I married to?", "My wife's name is Joanna."),
+        ("Kullanıcı nerede yaşıyor?", "The user moved to Lisbon last spring."),
+    ],
+)
+def test_a_store_of_one_memory_answers_a_paraphrase(modelled, query, text):
+    modelled.remember(text)
+    assert texts(modelled.recall(query)) == [text]
+
+
+def test_a_suite_that_the_judge_was_not_fitted_on(model, tmp_path):
+    suite = read_suite(SUITES / "charity")
+    with loaded(suite, cached(model, tmp_path)) as store:
+        run = score(suite, store)
+    assert run["changed:right_first"] >= 0.5
+    assert run["old_but_true:right_first"] >= 0.75
+    assert run["identifier:right_first"] == 1
+    assert run["abstention"] >= 0.5
+
+
+def test_the_reranker_favours_the_passage_that_answers(modelled):
+    answer = "Tokens stop working after sixty minutes."
+    modelled.remember_many(
+        {"text": text} for text in (answer, "The login token page has a long list of questions.")
+    )
+    hits = modelled.recall("How long until a token expires?", rerank=True)
+    assert hits[0].text == answer
+    assert hits[0].parts["rerank"] > 0

@@ -1,0 +1,168 @@
+"""With word vectors, so these hold for a model that ranking is not calibrated for."""
+
+import pytest
+
+from tests.support import texts
+
+PRICES = {
+    "2024-02-01": "The Pro plan costs $25 per month",
+    "2025-01-10": "The Pro plan costs $30 per month",
+    "2026-03-01": "The Pro plan costs $35 per month now",
+}
+FIRST, SECOND, NEWEST = PRICES.values()
+QUESTION = "How much does the Pro plan cost per month?"
+
+
+def remember_prices(me, **fields):
+    me.remember("Invoices go out on the first working day", at="2026-06-01")
+    return [me.remember(text, at=at, **fields) for at, text in PRICES.items()]
+
+
+def test_the_newest_comes_first_and_the_others_are_labelled_not_hidden(me):
+    first, second, newest = remember_prices(me)
+    hits = me.recall(QUESTION)
+    assert hits[0].memory.id == newest.id
+    labels = {hit.memory.id: hit.outdated_by for hit in hits if hit.outdated_by}
+    assert labels == {first.id: newest.id, second.id: newest.id}
+
+
+def test_scores_descend_and_are_the_sum_of_their_parts(me):
+    remember_prices(me)
+    hits = me.recall(QUESTION)
+    assert [hit.score for hit in hits] == sorted((hit.score for hit in hits), reverse=True)
+    assert all(hit.score == pytest.approx(sum(hit.parts.values())) for hit in hits)
+    assert me.recall(QUESTION, k=1) == hits[:1]
+
+
+def test_the_newest_of_many_versions_is_found(me):
+    me.remember_many(
+        {"text": f"The backlog has {day + 40} open tickets", "at": f"2026-10-{day:02}"}
+        for day in range(1, 29)
+    )
+    assert me.recall("How many open tickets has the backlog?")[0].memory.at.day == 28
+
+
+@pytest.mark.parametrize("fields", [{}, {"key": "pro-price"}], ids=["guessed", "keyed"])
+@pytest.mark.parametrize(
+    ("query", "expected"),
+    [
+        ("What did the Pro plan cost in March 2025?", SECOND),
+        ("What did the Pro plan cost in 2024?", FIRST),
+        ("What did the Pro plan cost last year?", SECOND),
+        ("What did the Pro plan cost previously?", SECOND),
+        ("What did the Pro plan cost originally?", FIRST),
+        ("What did the Pro plan cost?", NEWEST),
+    ],
+)
+def test_a_question_about_the_past_gets_what_held_then(me, fields, query, expected):
+    remember_prices(me, **fields)
+    hits = me.recall(query)
+    assert hits[0].text == expected
+    assert len({hit.memory.id for hit in hits}) == len(hits)
+    assert (hits[0].memory.status == "replaced") == bool(fields and expected != NEWEST)
+
+
+def test_as_of_admits_no_other_version_whatever_the_question_says(me):
+    remember_prices(me, key="pro-price")
+    found = texts(me.recall("What did the Pro plan cost in 2024?", as_of="2025-06-01"))
+    assert found == [SECOND]
+
+
+def test_before_names_the_change_unless_it_is_part_of_the_fact(me):
+    me.remember("Errors are tracked in Faultnest", key="errors", at="2024-01-01")
+    me.remember("Errors are tracked in Tracewick", key="errors", at="2025-01-01")
+    me.remember("Errors are tracked in Bugsieve", key="errors", at="2026-01-01")
+    me.remember("Get two approvals before merging", key="review", at="2024-01-01")
+    me.remember("Get one approval before merging", key="review", at="2025-01-01")
+    assert "Faultnest" in me.recall("Where were errors tracked before Tracewick?")[0].text
+    assert "one" in me.recall("What approvals did you want before merging?")[0].text
+
+
+@pytest.mark.parametrize(
+    ("query", "older", "newer"),
+    [
+        (
+            "Which Postgres does the production database run?",
+            {"text": "The production database runs Postgres 15"},
+            {"text": "The staging database runs Postgres 17"},
+        ),
+        (
+            "When does job J-18 run?",
+            {"text": "The nightly job J-18 runs at 02:00 UTC"},
+            {"text": "The nightly job J-19 runs at 04:00 UTC"},
+        ),
+        (
+            "Which invoice is paid?",
+            {"text": "Invoice 41 is paid"},
+            {"text": "Invoice 58 is paid"},
+        ),
+        (
+            "What is Teo allergic to?",
+            {"text": "Teo is allergic to peanuts"},
+            {"text": "Teo is also allergic to shellfish"},
+        ),
+        (
+            "What does the plan cost?",
+            {"text": "The plan costs $30", "key": "price-us"},
+            {"text": "The plan costs $35", "key": "price-ca"},
+        ),
+        (
+            "Who lives in which city?",
+            {"text": "I live in the city of Berlin", "speaker": "Ana"},
+            {"text": "I live in the city of Paris", "speaker": "Bo"},
+        ),
+        (
+            "Blade Runner rating",
+            {"text": "type: film\nseen: yes\nshelf: two\nrating: 7", "name": "Blade Runner"},
+            {"text": "type: film\nseen: yes\nshelf: two\nrating: 6", "name": "Blade Runner Sequel"},
+        ),
+    ],
+    ids=["subject", "identifier", "serial", "addition", "keys", "speakers", "titles"],
+)
+def test_a_look_alike_outdates_nothing(me, query, older, newer):
+    me.remember_many([{**older, "at": "2024-01-01"}, {**newer, "at": "2026-01-01"}])
+    hits = me.recall(query)
+    assert len(hits) == 2
+    assert not any(hit.outdated_by or "freshness" in hit.parts for hit in hits)
+
+
+def test_equal_dates_outdate_nothing_but_a_second_later_does(me, clock):
+    me.remember_many({"text": text} for text in (FIRST, SECOND))
+    assert not any(hit.outdated_by for hit in me.recall(QUESTION))
+    clock.advance(seconds=1)
+    me.remember(NEWEST)
+    assert texts(me.recall(QUESTION))[0] == NEWEST
+
+
+def test_a_ruling_that_both_are_true_ends_the_guess(me):
+    old, new = me.remember(SECOND, at="2025-01-01"), me.remember(NEWEST, at="2026-01-01")
+    assert texts(me.conflicts(new.id)) == [SECOND]
+    me.keep_both(old.id, new.id)
+    assert me.conflicts(new.id) == me.conflicts(old.id) == []
+    assert not any(hit.outdated_by for hit in me.recall(QUESTION))
+
+
+def test_a_newer_statement_that_the_caller_cannot_read_changes_nothing(store, me):
+    old = me.remember(SECOND, at="2025-01-01")
+    me.remember("Invoices go out on the first working day", at="2026-06-01")
+    before = me.recall(QUESTION)
+    store.as_user("cem", org="acme").remember(NEWEST, at="2026-01-01")
+    assert me.recall(QUESTION) == before
+    assert me.conflicts(old.id) == []
+
+
+def test_a_scheduled_memory_conflicts_with_what_it_will_replace(me):
+    me.remember(SECOND, at="2025-01-01")
+    assert texts(me.conflicts(me.remember(NEWEST, at="2027-06-01").id)) == [SECOND]
+
+
+@pytest.mark.parametrize(
+    ("kind", "days"), [("project", 30), ("reference", 90), ("user", 365), (None, 365)]
+)
+def test_a_hit_asks_to_be_verified_once_it_outlives_its_kind(me, clock, kind, days):
+    me.remember(FIRST, kind=kind)
+    clock.advance(days=days)
+    (fresh,) = me.recall(QUESTION)
+    clock.advance(days=1)
+    (aged,) = me.recall(QUESTION)
+    assert (fresh.verify, aged.verify, aged.score) == (False, True, fresh.score)

@@ -1,0 +1,45 @@
+from tests.support import texts
+
+FILLER = [{"text": f"Shelf {n} of the pantry holds jar {n * 7}"} for n in range(300)]
+
+
+def turns(thread, *lines):
+    pairs = (line.split(": ") for line in lines)
+    return [{"text": text, "speaker": speaker, "thread": thread} for speaker, text in pairs]
+
+
+def test_an_answer_is_found_through_its_question(me):
+    chat = turns("chat", "Ana: Which instrument do you play?", "Bo: Cello, mostly")
+    me.remember_many([*chat, *FILLER])
+    assert "Cello, mostly" in texts(me.recall("Which instrument does he play?", k=2))
+
+
+def test_the_named_speaker_comes_first(me):
+    for speaker in "Ana", "user", "assistant":
+        me.remember("Hiking is a favourite hobby", speaker=speaker, thread=speaker)
+    assert me.recall("What is Ana's favourite hobby?")[0].memory.speaker == "Ana"
+    assert me.recall("What is my favourite hobby?")[0].memory.speaker == "user"
+
+
+def test_a_note_is_not_buried_by_chat_on_its_subject(me):
+    chat = turns("chat", *(f"Ana: we talked about the refund window on day {n}" for n in range(8)))
+    me.remember_many([*chat, *FILLER, {"text": "The refund window is 14 days"}])
+    assert me.recall("How many days is the refund window?")[0].memory.thread is None
+
+
+def test_a_day_is_found_by_its_date_alone(me):
+    me.remember_many({**each, "at": "2026-01-01"} for each in FILLER)
+    me.remember("Fixed boiler", at="2026-12-30")
+    assert texts(me.recall("What happened yesterday?", k=1)) == ["Fixed boiler"]
+
+
+def test_one_long_note_does_not_crowd_out_the_other_memories(me):
+    me.remember("\n\n".join(f"## Backups {n}\nBackups run nightly." for n in range(250)))
+    me.remember_many(FILLER[:20])
+    assert len({hit.memory.id for hit in me.recall("nightly backups", k=5)}) == 5
+
+
+def test_a_query_without_words_still_searches(me):
+    me.remember("🎉")
+    me.remember("Fixed boiler", at="2026-01-01")
+    assert texts(me.recall("🎉"))[0] == "🎉"
