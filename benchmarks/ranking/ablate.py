@@ -15,7 +15,7 @@ from sets import DATA, KEPT_BACK
 import memvec
 from memvec.ranking import freshness, question, recall, signals
 
-NOTES = ["changed:right_first", "old_but_true:right_first", "past:right_first", "abstention"]
+NOTES = ["changed:right_first", "old_but_true:right_first", "past:right_first", "stale_rate"]
 SETS = {
     "worknotes": ([DATA / "worknotes"], NOTES),
     "kept-back": (KEPT_BACK, NOTES),
@@ -45,7 +45,6 @@ VARIANTS = {
     "no second step": mock.patch.object(freshness, "LIKELY", 1),
     "no second anchor": mock.patch.object(freshness, "_CLOSE_SECOND", 0),
     "no looking back": mock.patch.object(recall, "read_question", always_present),
-    "no abstention": mock.patch.object(recall, "nothing_answers", lambda *_: False),
 }
 
 

@@ -110,7 +110,7 @@ def _asked(view: View, query: str, suite: Suite, vector, story: set[int]) -> Ite
     scores = sum(relevance(pool, question).values())
     members = [row for row, memory in enumerate(pool.rows.columns.memory) if memory in story]
     if scores.argmax() in members:
-        rivals = Rivals(pool, question, scores, "recall")
+        rivals = Rivals(pool, question, scores)
         for anchor in members:
             yield from _pairs(pool, rivals, anchor, story)
 

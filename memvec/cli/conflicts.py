@@ -75,7 +75,7 @@ def _list(run: Invocation, pairs: list[list["Memory"]]) -> None:
 
 
 def _ask_about(me: "Caller", pairs: list[list["Memory"]]) -> None:
-    replaced = set()
+    replaced: set[str] = set()
     for older, newer in pairs:
         if replaced & {older.id, newer.id}:
             continue

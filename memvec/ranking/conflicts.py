@@ -35,5 +35,5 @@ def surroundings(view: View, memory_id: str) -> tuple[Pool, Rivals, int] | None:
     own = view.rows(ids)
     question = implied_question(view.passages(own, [0])[0])
     pool = gather(view, question, own.vectors[0], also=ids)
-    rivals = Rivals(pool, question, pool.closeness + pool.coverage, "conflicts")
+    rivals = Rivals(pool, question, pool.closeness + pool.coverage)
     return pool, rivals, int(pool.rows.columns.id.searchsorted(ids[0]))

@@ -5,10 +5,11 @@ from dataclasses import dataclass
 import numpy as np
 
 from memvec.index.keywords import Scores
+from memvec.ranking.caution import LIKELY
 from memvec.ranking.periods import Period
 from memvec.ranking.pool import Pool
 from memvec.ranking.question import Question
-from memvec.ranking.rivals import LIKELY, Rivals
+from memvec.ranking.rivals import Rivals
 
 _CLOSE_SECOND = 0.15
 _WORTH_A_LABEL = 0.6
@@ -28,7 +29,7 @@ def freshness(pool: Pool, question: Question, scores: Scores, leaders: list[int]
     at, memory = pool.rows.columns.at, pool.rows.columns.memory
     if at.min() == at.max():
         return result
-    rivals = Rivals(pool, question, scores, "recall")
+    rivals = Rivals(pool, question, scores)
     best = scores[leaders[0]]
     explained: set[int] = set()
     # The best hit is sometimes chatter on the subject, with the fact itself close behind.
@@ -42,13 +43,14 @@ def freshness(pool: Pool, question: Question, scores: Scores, leaders: list[int]
         if wanted != anchor:
             ceiling = np.inf if anchor == leaders[0] else (scores[anchor] + best) / 2
             result.lift[wanted] = max(min(scores[anchor] + _LEAD, ceiling) - scores[wanted], 0)
-        for row in story:
-            if (
-                found[row] > _WORTH_A_LABEL
-                and at[row] < at[newest]
-                and memory[row] != memory[newest]
-            ):
-                result.outdated_by[row] = newest
+        older = {
+            row: found[row]
+            for row in story
+            if found[row] > _WORTH_A_LABEL
+            and at[row] < at[newest]
+            and memory[row] != memory[newest]
+        }
+        result.outdated_by.update(dict.fromkeys(rivals.unsettled(newest, older), newest))
     return result
 
 
@@ -66,8 +68,9 @@ def _story(
     # "Pingharbor out, Relaybird in" follows from the last change, and not from the first statement.
     latest = max(found, key=lambda row: at[row], default=anchor)
     if at[latest] > at[anchor]:
-        further = rivals.of(latest, rivals.candidates(latest, at > at[latest])).items()
-        found |= {row: each for row, each in further if each * found[latest] > LIKELY}
+        further = rivals.of(latest, rivals.candidates(latest, at > at[latest]))
+        further = rivals.unsettled(anchor, further)
+        found |= {row: each for row, each in further.items() if each * found[latest] > LIKELY}
     return found | dict.fromkeys(_versions(pool, anchor) if question.looks_back else [anchor], 1.0)
 
 

@@ -66,6 +66,8 @@ class Question:
     """The terms that follow "before", as in "before the move"."""
     asks_for: frozenset[str] = frozenset()
     asks_for_several: bool = False
+    is_implied: bool = False
+    """Nobody asked it: it stands for what a memory answers."""
     is_topic: bool = True
     """Keywords or a request, such as "tell me about pricing", and no question with one answer."""
 
@@ -176,4 +178,4 @@ def implied_question(statement: str) -> Question:
     subject = [word for word in content[: (len(content) + 1) // 2] if not word.folded.isdigit()]
     keywords = _keywords(content[:_MOST_WORDS_OF_A_QUESTION])
     subject = subject[: _MOST_WORDS_OF_A_QUESTION // 2]
-    return Question(statement, found, keywords, subject)
+    return Question(statement, found, keywords, subject, is_implied=True)

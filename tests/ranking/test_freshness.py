@@ -35,6 +35,7 @@ def test_scores_descend_and_are_the_sum_of_their_parts(me):
 
 
 def test_the_newest_of_many_versions_is_found(me):
+    me.remember("Lunch is at noon")
     me.remember_many(
         {"text": f"The backlog has {day + 40} open tickets", "at": f"2026-10-{day:02}"}
         for day in range(1, 29)
@@ -140,6 +141,14 @@ def test_a_ruling_that_both_are_true_ends_the_guess(me):
     me.keep_both(old.id, new.id)
     assert me.conflicts(new.id) == me.conflicts(old.id) == []
     assert not any(hit.outdated_by for hit in me.recall(QUESTION))
+
+
+def test_a_ruling_holds_although_a_third_statement_links_the_two(me):
+    first, second, newest = remember_prices(me)
+    for older in first, second:
+        me.keep_both(older.id, newest.id)
+        labelled = [hit.memory.id for hit in me.recall(QUESTION) if hit.outdated_by == newest.id]
+        assert older.id not in labelled
 
 
 def test_a_newer_statement_that_the_caller_cannot_read_changes_nothing(store, me):
