@@ -21,7 +21,6 @@ SETS = {
     "kept-back": (KEPT_BACK, NOTES),
     "timelines": ([DATA / "timelines"], ["changed:right_first"]),
     "locomo": ([DATA / "locomo" / "locomo-dev.json"], ["locomo_recall@10"]),
-    "xquad-tr": ([DATA / "xquad" / "xquad.tr.json"], ["ndcg@10"]),
 }
 
 

@@ -13,7 +13,7 @@ from memvec.ranking.words import words
 from memvec.records.timeline import Version
 from memvec.records.times import DAY
 
-LIKELY = 0.45
+LIKELY = 0.4
 SURE = 0.7
 NEVER_SURE_ENOUGH = 1.0
 LONGEST_CLAIM = 400

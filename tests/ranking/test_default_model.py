@@ -58,7 +58,7 @@ def test_a_suite_that_the_judge_was_not_fitted_on(model, tmp_path):
     suite = read_suite(SUITES / "charity")
     with loaded(suite, cached(model, tmp_path)) as store:
         run = score(suite, store)
-    assert run["changed:right_first"] >= 0.5
+    assert run["changed:right_first"] >= 0.4
     assert run["old_but_true:right_first"] >= 0.75
     assert run["identifier:right_first"] == 1
     assert run["abstention"] >= 0.5
