@@ -215,6 +215,48 @@ def test_all_goes_on_while_chroma_is_down(
     assert len(fleet.held()) == 196
 
 
+def test_a_collection_that_a_kill_cut_short_is_rebuilt(open_store, tmp_path, opened, monkeypatch):
+    monkeypatch.setattr(keeper, "RETRY_SECONDS", 0.1)
+    chroma = Chroma(tmp_path)
+    opened.callback(chroma.kill)
+    options = {"chroma_url": chroma.url, "chroma_database": "default_database"}
+    fleet = Fleet(open_store, tmp_path / "store", options)
+    fleet.me.remember_many(notes(1_300))
+    fleet.store.build_indexes()
+    (damaged,) = fleet.collections()
+
+    chroma.kill()
+    (vectors,) = chroma.data.glob("*/data_level0.bin")
+    vectors.write_bytes(b"")
+    chroma.start()
+
+    fleet.assert_right()
+    wait_until(fleet.store.build_indexes, "it is rebuilt")
+    fleet.assert_right()
+    assert fleet.collections()[0]["id"] != damaged["id"]
+    assert len(fleet.held()) == 1_300
+
+
+def test_a_collection_that_keeps_crashing_chroma_is_rebuilt(fleet, monkeypatch):
+    monkeypatch.setattr(keeper, "RETRY_SECONDS", 0)
+    fleet.me.remember_many(notes(200))
+    fleet.store.build_indexes()
+    (fatal,) = fleet.collections()
+    send = httpx.HTTPTransport.handle_request
+
+    def crash_on_it(transport, request):
+        if fatal["id"] in request.url.path:
+            raise httpx.RemoteProtocolError("Server disconnected without sending a response.")
+        return send(transport, request)
+
+    monkeypatch.setattr(httpx.HTTPTransport, "handle_request", crash_on_it)
+    fleet.assert_right()
+    fleet.assert_right()
+
+    assert fleet.collections()[0]["id"] != fatal["id"]
+    assert len(fleet.held()) == 200
+
+
 def test_a_mistyped_chroma_setting_is_named(open_store, postgres, chroma, caplog):
     for options in ({"chroma_url": "localhost:8000"}, {"chroma_tenant": "acme"}):
         with pytest.raises(memvec.InvalidInput, match="chroma_url"):

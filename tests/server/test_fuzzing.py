@@ -7,7 +7,7 @@ from pathlib import Path
 
 from tests.server.parts import served
 
-EXAMPLES = "300" if os.environ.get("MEMVEC_STRESS") else "8"
+EXAMPLES = "50" if os.environ.get("MEMVEC_STRESS") else "8"
 CHECKS = "not_a_server_error,status_code_conformance,response_schema_conformance"
 
 

@@ -41,6 +41,11 @@ class ChromaError(Exception):
         super().__init__(message)
         self.status = status
 
+    @property
+    def hung_up(self) -> bool:
+        """Whether the server took the request and then vanished, as it does when it crashes."""
+        return isinstance(self.__cause__, httpx.RemoteProtocolError | httpx.ReadError)
+
 
 class Collection(NamedTuple):
     id: str

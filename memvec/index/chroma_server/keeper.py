@@ -4,8 +4,9 @@ import logging
 import math
 import threading
 import time
-from collections.abc import Callable
-from contextlib import AbstractContextManager, nullcontext, suppress
+from collections import Counter
+from collections.abc import Callable, Iterator
+from contextlib import AbstractContextManager, contextmanager, nullcontext, suppress
 from typing import NamedTuple
 
 import numpy as np
@@ -27,6 +28,7 @@ VERIFY_SECONDS = 300.0
 _SMALL = 2_000  # Only a lowered `ann_threshold` brings a partition of this size here.
 _BACKLOG_WORTH_INDEXING = 200
 _MOST_PROPOSALS = 10_000  # More are asked for only of a collection that has barely begun.
+_CRASHES_THAT_CONDEMN = 2
 _SPARE = 8  # Proposals that were erased a moment ago must not leave the pool short.
 
 Election = Callable[[str], AbstractContextManager[bool]]
@@ -55,6 +57,7 @@ class ServerKeeper:
             self._prefix = f"memvec-{read_setting(connection, 'store_id')}-"
         self._known: dict[int, _Known] = {}
         self._not_before: dict[int, float] = {}
+        self._crashes = Counter[str]()
         self._down_until = 0.0
         self._closed = False
         self._reset_threads()
@@ -204,7 +207,7 @@ class ServerKeeper:
 
     def _attach(self, partition: Partition, catch_up: bool) -> None:
         name, known = self._name(partition.id), self._known.get(partition.id)
-        with self._elected(name) as mine:
+        with self._elected(name) as mine, self._dropped_if_damaged(name):
             mirror = Mirror.of(self._database, self._client, name, partition)
             same = known is not None and known.collection.id == mirror.collection.id
             verified = known.verified if known and same else -math.inf
@@ -224,11 +227,27 @@ class ServerKeeper:
         if not lock.acquire(blocking=False):
             return
         try:
-            with self._elected(name) as mine, suppress(Gone):
+            with self._elected(name) as mine, self._dropped_if_damaged(name), suppress(Gone):
                 if mine and (collection := self._client.find(name)):
                     Mirror(self._database, self._client, collection, partition_id).delete_departed()
         finally:
             lock.release()
+
+    @contextmanager
+    def _dropped_if_damaged(self, name: str) -> Iterator[None]:
+        """Killed during a flush, Chroma can be left with a collection on which it answers 500
+        from then on, or crashes each time that it is started again."""
+        if self._crashes[name] >= _CRASHES_THAT_CONDEMN:
+            self._client.drop(name)
+            del self._crashes[name]
+        try:
+            yield
+        except ChromaError as error:
+            self._crashes[name] += error.hung_up
+            if error.status == 500:
+                self._client.drop(name)
+            raise
+        del self._crashes[name]
 
     def _give_up(self, error: ChromaError) -> None:
         """Every collection is verified again before it is next used: the server may have died."""
