@@ -44,6 +44,8 @@ def _write_lock(root: Path, partition_id: int) -> FileLock:
 
 
 def _delete(path: Path) -> None:
+    # A query takes no lock, and may put back an empty database while the folder is being emptied.
+    shutil.rmtree(path, ignore_errors=True)
     with suppress(FileNotFoundError):
         shutil.rmtree(path) if path.is_dir() else path.unlink()
 
@@ -160,7 +162,7 @@ class FolderIndex:
             metadata={"scope": audience.home, "audience": json.dumps(sorted(audience.grants))},
             embedding_function=None,
         )
-        # Counting loads the graph, so that no query, which takes no lock, ever writes a file.
+        # Counting loads the graph, so that no query, which takes no lock, ever writes a vector.
         self.size = self._collection.count()
         self.through, self._witness = seal or (None, "")
 

@@ -5,6 +5,7 @@ import os
 import threading
 import time
 from collections.abc import Callable
+from contextlib import suppress
 from pathlib import Path
 
 from memvec.errors import StoreError
@@ -219,8 +220,17 @@ class IndexKeeper:
         with self._database.read() as connection:
             return is_in_ledger(connection, witness)
 
+    def _was_erased(self, partition: Partition) -> bool:
+        """Another process then deletes the folder, and a query that meets that may fail."""
+        try:
+            with suppress(StoreError):
+                self._check(partition)
+        except _Outdated:
+            return True
+        return False
+
     def _give_up(self, index: FolderIndex, error: Exception) -> None:
-        if not index.closed and not self._closed:
+        if not (index.closed or self._closed or self._was_erased(index.partition)):
             log.warning("Chroma failed, so search is exact until it is rebuilt: %s", error)
             self._not_before[index.partition.id] = time.monotonic() + _RETRY_SECONDS
         self._release(index, keep=False)

@@ -30,7 +30,7 @@ class MirrorEmbedder(WordEmbedder):
 
 def word(rng):
     """Eight bytes, with a digit so that they stay one term."""
-    return "q7" + "".join(rng.choices(string.ascii_lowercase, k=6))
+    return rng.choice(string.digits) + "".join(rng.choices(string.ascii_lowercase, k=7))
 
 
 def fill(me, rng, count, **fields):

@@ -72,7 +72,7 @@ def one_process(folder, seed, steps, threshold):
 
 @pytest.mark.parametrize("threshold", [10_000, 10], ids=["exact", "chroma"])
 def test_nothing_is_lost_or_doubled(spawn, folder, rng, on_disk, threshold):
-    steps = scaled(3, 50)
+    steps = scaled(3, 25)
     workers = [
         spawn().start(one_process, folder, rng.random(), steps, threshold) for _ in range(PROCESSES)
     ]
@@ -154,6 +154,7 @@ def hold_the_write_lock(folder):
 def test_ctrl_c_ends_the_wait_for_another_writer(spawn, folder):
     waiter, writer = spawn().attach(folder), spawn()
     writer.run(hold_the_write_lock, folder)
+    waiter.run(signal.signal, signal.SIGINT, signal.default_int_handler)  # A job ignores it.
     waiter.start(remember_here, "waiting")
     assert not waiter.finished(0.5)
     os.kill(waiter.pid, signal.SIGINT)

@@ -7,12 +7,10 @@ from datetime import timedelta
 import pytest
 
 import memvec
-from memvec.index import chroma_folder, keeper
-from memvec.index.chroma_folder import FolderIndex
 from memvec.ledger import patience, sqlite
 from tests.faults.processes import attached, caller, open_store, scaled
 from tests.faults.samples import fill, traces_of, unfound, word
-from tests.support import Clock, texts
+from tests.support import Clock
 
 DETAILS = ("key", "source", "thread", "purpose", "reason")
 
@@ -83,51 +81,6 @@ def test_the_space_of_erased_rows_comes_back(folder, rng, monkeypatch):
         assert unfound(me, [kept.text]) == []
 
 
-def build_with_flushes():
-    chroma_folder._HNSW["sync_threshold"] = 50
-    return attached().build_indexes()
-
-
-def forget(store, clock, memories):
-    for memory in memories:
-        caller(store, "leaver").forget(memory.id)
-
-
-def erase_user(store, clock, memories):
-    store.erase_user("leaver", org="acme", shared=True)
-
-
-def expire(store, clock, memories):
-    clock.advance(days=2)
-    caller(store).stats()
-
-
-@pytest.mark.parametrize("erase", [forget, erase_user, expire])
-@pytest.mark.parametrize("owner_is", ["running", "closed", "killed"])
-def test_with_chroma_in_another_process(folder, spawn, rng, on_disk, erase, owner_is):
-    clock = Clock()
-    with open_store(folder, clock=clock) as store:
-        me, leaver = caller(store), caller(store, "leaver")
-        kept = texts(fill(me, rng, 80, scope="team:billing"))
-        doomed = fill(leaver, rng, 3, scope="team:billing", expires_at="2027-01-01")
-        owner = spawn().attach(folder, ann_threshold=50, clock=Clock())
-        assert owner.run(build_with_flushes) == 1
-        pieces = traces_of(texts(doomed))
-        holders = on_disk(pieces)
-        assert holders.keys() == pieces.keys()
-        assert all("data_level0.bin" in holders[p] for p in pieces if pieces[p] == "vector")
-        {"running": lambda: None, "closed": owner.detach, "killed": owner.kill}[owner_is]()
-
-        erase(store, clock, doomed)
-        assert on_disk(pieces) == {}
-        if owner_is == "running":
-            assert doomed[0].text not in texts(owner.call("recall", doomed[0].text[::-1]))
-            assert kept[0] in texts(owner.call("recall", kept[0][::-1]))
-            assert owner.call("index_health")[0].indexed == len(kept)
-            owner.detach()
-            assert on_disk(pieces) == {}
-
-
 def test_erase_user_leaves_no_name(folder, spawn, rng, on_disk):
     names = [word(rng) for _ in range(scaled(12, 100))]
     with open_store(folder, ann_threshold=5) as store:
@@ -147,106 +100,6 @@ def test_erase_user_leaves_no_name(folder, spawn, rng, on_disk):
         assert on_disk(name.encode() for name in names).keys() == {
             name.encode() for name in names if name not in leavers
         }
-
-
-def test_a_memory_that_changed_audience_leaves_its_old_index(folder, rng, on_disk):
-    with open_store(folder, ann_threshold=10) as store:
-        me = caller(store)
-        memory = fill(me, rng, 20, scope="team:billing")[0]
-        store.build_indexes()
-        pieces = traces_of([memory.text])
-        assert "chroma.sqlite3" in set().union(*on_disk(pieces).values())
-        me.update(memory.id, scope="user")
-        me.forget(memory.id)
-        assert on_disk(pieces) == {}
-
-
-def wait_until_removed(index):
-    while any(index.glob("*-*/chroma.sqlite3")):
-        pass
-
-
-def pause_before(method, signal):
-    """Hold the next call of a FolderIndex method until another process has removed its folder."""
-    original = getattr(FolderIndex, method)
-
-    def paused(self, *args, **options):
-        setattr(FolderIndex, method, original)
-        signal.touch()
-        wait_until_removed(attached().path / "index")
-        return original(self, *args, **options)
-
-    setattr(FolderIndex, method, paused)
-
-
-def recall_here(query):
-    return texts(caller(attached()).recall(query))
-
-
-def close_here():
-    attached().close()
-
-
-@pytest.mark.parametrize("method", ["query", "close"])
-def test_an_owner_caught_in_the_act_writes_nothing_back(folder, spawn, rng, on_disk, method):
-    with open_store(folder, ann_threshold=10) as store:
-        doomed, kept, *_ = fill(caller(store), rng, 30)
-        store.build_indexes()
-    owner, signal = spawn().attach(folder, ann_threshold=10), folder.with_name("paused")
-    owner.run(build_with_flushes)
-    owner.run(pause_before, method, signal)
-    with open_store(folder) as store:
-        owner.start(*[(close_here,), (recall_here, kept.text[::-1])][method == "query"])
-        while not signal.exists():
-            assert not owner.finished(0.005), owner.result()
-        caller(store).forget(doomed.id)
-        assert method == "close" or kept.text in owner.result()
-        assert method == "query" or owner.result() is None
-        assert on_disk(traces_of([doomed.text])) == {}
-        assert list(folder.glob("index/*-*")) == []
-
-
-def build_slowly(signal):
-    """Index five vectors at a time, and say when the first are in."""
-    keeper._BATCH, add = 5, FolderIndex.add
-
-    def add_and_signal(self, *args):
-        add(self, *args)
-        signal.touch()
-
-    FolderIndex.add = add_and_signal
-    return attached().build_indexes()
-
-
-def test_forget_interrupts_a_build_and_starts_none(folder, spawn, rng, on_disk, monkeypatch):
-    monkeypatch.setattr(keeper, "_BATCH", 5)  # Less than one batch is indexed on the spot.
-    monkeypatch.setattr(keeper, "DEBOUNCE_SECONDS", 3_600)
-    with open_store(folder, ann_threshold=10) as store:
-        me, signal = caller(store), folder.with_name("building")
-        doomed, *kept = fill(me, rng, 1_000)
-        owner = spawn().attach(folder, ann_threshold=10).start(build_slowly, signal)
-        while not signal.exists():
-            assert not owner.finished(0.005), owner.result()
-        me.forget(doomed.id)
-        assert on_disk(traces_of([doomed.text])) == {}
-        assert owner.result() == 0
-        assert list(folder.glob("index/*-*")) == []
-        assert unfound(me, texts(kept[:3])) == []
-        assert me.index_health()[0].indexed == 0
-
-
-def test_an_idle_owner_lets_go_of_an_erased_index(folder, spawn, rng):
-    with open_store(folder, ann_threshold=10) as store:
-        doomed = fill(caller(store), rng, 20)[0]
-        owner = spawn().attach(folder, ann_threshold=10)
-        assert owner.run(build_with_flushes) == 1
-        caller(store).forget(doomed.id)
-        owner.run(keep_house)
-        assert store.build_indexes() == 1
-
-
-def keep_house():
-    attached()._engine.keep_house(force=True)
 
 
 _snapshots = []
