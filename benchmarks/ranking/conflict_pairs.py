@@ -5,10 +5,10 @@ python benchmarks/ranking/conflict_pairs.py
 
 from itertools import combinations
 
+from memvec.eval import cached, loaded, read_suite
 from sets import DATA, KEPT_BACK
 
 import memvec
-from memvec.eval import cached, loaded, read_suite
 
 
 def main() -> None:

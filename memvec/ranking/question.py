@@ -174,8 +174,6 @@ def _timing(text: str, period: Period | None, clause: list[Word]) -> set[str]:
 def implied_question(statement: str) -> Question:
     """What a statement answers, taken to be its first half: subjects mostly come before values."""
     found = words(statement)
-    content = [word for word in found if not word.is_filler] or found
+    content = ([word for word in found if not word.is_filler] or found)[:_MOST_WORDS_OF_A_QUESTION]
     subject = [word for word in content[: (len(content) + 1) // 2] if not word.folded.isdigit()]
-    keywords = _keywords(content[:_MOST_WORDS_OF_A_QUESTION])
-    subject = subject[: _MOST_WORDS_OF_A_QUESTION // 2]
-    return Question(statement, found, keywords, subject, is_implied=True)
+    return Question(statement, found, _keywords(content), subject, is_implied=True)

@@ -1,3 +1,9 @@
+from itertools import pairwise
+from uuid import uuid4
+
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
 from tests.support import texts
 
 FILLER = [{"text": f"Shelf {n} of the pantry holds jar {n * 7}"} for n in range(300)]
@@ -43,3 +49,37 @@ def test_a_query_without_words_still_searches(me):
     me.remember("🎉")
     me.remember("Fixed boiler", at="2026-01-01")
     assert texts(me.recall("🎉"))[0] == "🎉"
+
+
+_PIECES = [
+    "Pro",
+    "costs",
+    "$30",
+    "0",
+    "now",
+    "before",
+    "was",
+    "2024",
+    "会议室",
+    "a-b",
+    "x_1",
+    "’s",
+    "\n",
+]
+_TEXT = st.lists(st.sampled_from(_PIECES) | st.text(max_size=3), min_size=1, max_size=9).map(
+    " ".join
+)
+_WRITABLE = _TEXT.filter(lambda text: text.strip() and text.replace("\n", "").isprintable())
+
+
+@settings(max_examples=40)
+@given(notes=st.lists(_WRITABLE, min_size=2, max_size=5, unique=True), query=_WRITABLE)
+def test_any_notes_come_back_once_each_and_in_order_of_score(store, notes, query):
+    me = store.as_user(uuid4().hex)
+    written = me.remember_many(
+        {"text": text, "at": f"202{year}-01-01"} for year, text in enumerate(notes)
+    )
+    hits = me.recall(query)
+    assert sorted(hit.memory.id for hit in hits) == sorted({each.id for each in written})
+    assert all(a.score >= b.score - 1e-9 for a, b in pairwise(hits))
+    assert written[0] not in me.conflicts(written[0].id)
