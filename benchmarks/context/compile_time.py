@@ -77,4 +77,4 @@ def main(sizes):
 
 
 if __name__ == "__main__":
-    main([int(each) for each in sys.argv[1:]] or [100, 1_000, 10_000, 50_000])
+    main([int(each) for each in sys.argv[1:]] or [100, 1_000, 10_000])
