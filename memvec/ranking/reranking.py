@@ -13,7 +13,7 @@ from memvec.ranking.pool import Pool
 
 MODEL = "cross-encoder/mmarco-mMiniLMv2-L12-H384-v1"
 DEPTH = 30
-WEIGHT = 0.05
+WEIGHT = 0.03
 
 # The tokenizer has state. Each process has its own lock, since a fork may copy a held one.
 _turns: dict[int, threading.Lock] = {}
