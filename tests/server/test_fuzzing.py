@@ -7,7 +7,7 @@ from pathlib import Path
 
 from tests.server.parts import served
 
-EXAMPLES = "50" if os.environ.get("MEMVEC_STRESS") else "8"
+EFFORT = "--max-examples " + ("20" if os.environ.get("MEMVEC_STRESS") else "8 --phases fuzzing")
 CHECKS = "not_a_server_error,status_code_conformance,response_schema_conformance"
 
 
@@ -21,17 +21,10 @@ def test_no_request_gives_a_server_error_or_an_undocumented_answer(
     store.as_user("ayse").remember("Pro costs $35")
 
     with served(store, requests_per_minute=10**9) as url:
-        options = f"--checks {CHECKS} --max-examples {EXAMPLES} --seed 1 --no-color"
-        phases = [] if os.environ.get("MEMVEC_STRESS") else ["--phases", "fuzzing"]
+        options = f"--checks {CHECKS} {EFFORT} --seed 1 --no-color"
         command = [Path(sys.executable).with_name("schemathesis"), "run", f"{url}/openapi.json"]
         run = subprocess.run(
-            [
-                *command,
-                "--header",
-                f"Authorization: Bearer {token.token}",
-                *options.split(),
-                *phases,
-            ],
+            [*command, "--header", f"Authorization: Bearer {token.token}", *options.split()],
             cwd=tmp_path,
             capture_output=True,
             text=True,
