@@ -91,12 +91,25 @@ def _expired(now: int) -> ColumnElement[bool]:
 
 
 def purge_expired(database: Database, now: int) -> int:
-    """Erase what has expired, and return how many versions that was."""
+    """Erase what has expired, and return how many versions that was.
+
+    It goes org by org, so that it holds up only the writers of the org that it is in.
+    """
+    org_of_version = (
+        select(partitions_table.c.org)
+        .where(partitions_table.c.id == versions.c.partition_id)
+        .correlate(versions)
+        .scalar_subquery()
+    )
     with database.read() as connection:
-        if connection.scalar(select(versions.c.id).where(_expired(now)).limit(1)) is None:
-            return 0
-    with database.write() as connection:
-        outcome = erase_where(database, connection, _expired(now))
-        for org, events in outcome.events("expire").items():
-            audit.record(database, connection, org, None, now, events)
-    return len(outcome.versions)
+        orgs = connection.scalars(
+            select(org_of_version).select_from(versions).where(_expired(now)).distinct()
+        ).all()
+    purged = 0
+    for org in orgs:
+        with database.write(org) as connection:
+            outcome = erase_where(database, connection, _expired(now) & (org_of_version == org))
+            if outcome.versions:  # Another process may have come first.
+                audit.record(database, connection, org, None, now, outcome.events("expire")[org])
+        purged += len(outcome.versions)
+    return purged

@@ -154,3 +154,15 @@ def test_a_backup_holds_nothing_erased_and_never_lies_in_the_store(folder, rng, 
             store.backup(original / "backups" / "monday")
     shutil.rmtree(original)
     assert on_disk(traces_of([doomed.text, kept.text])).keys() == traces_of([kept.text]).keys()
+
+
+def test_a_purge_reaches_every_org(folder, rng, on_disk):
+    clock = Clock()
+    with open_store(folder, clock=clock) as store:
+        callers = [store.as_user("ayse", org=org) for org in ("acme", "globex", "initech")]
+        kept = [each.remember(word(rng)).text for each in callers]
+        expiring = [each.remember(word(rng), expires_at="2027-01-01").text for each in callers]
+        clock.advance(days=2)
+        callers[0].stats()
+        assert on_disk(traces_of(kept + expiring)).keys() == traces_of(kept).keys()
+        assert [each.audit()[0].action for each in callers] == ["expire"] * 3
