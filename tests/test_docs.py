@@ -1,0 +1,64 @@
+"""The docs' examples run and print what they say, and the command reference is current."""
+
+import os
+import re
+import shlex
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+
+from tests.cli_reference import PAGE, render
+
+ROOT = Path(__file__).parents[1]
+PAGES = [ROOT / "README.md", ROOT / "CHANGELOG.md", *sorted((ROOT / "docs").glob("*.md"))]
+
+
+def blocks(page, language):
+    return re.findall(rf"^```{language}\n(.*?)^```", page.read_text(), re.M | re.S)
+
+
+@pytest.mark.model
+@pytest.mark.parametrize("name", ["README.md", "docs/library.md"])
+def test_python_examples_print_their_comments(name, tmp_path):
+    program = "\n".join(blocks(ROOT / name, "python"))
+    expected = re.findall(r"^# (.*)", program, re.M)
+    printed = subprocess.check_output([sys.executable, "-c", program], cwd=tmp_path, text=True)
+
+    assert printed.splitlines() == expected != []
+
+
+@pytest.mark.model
+def test_the_readmes_commands_run(tmp_path):
+    (tmp_path / "examples").symlink_to(ROOT / "examples")
+    lines = "".join(blocks(ROOT / "README.md", "sh")).splitlines()
+    commands = [shlex.split(line, comments=True) for line in lines if line.startswith("memvec ")]
+    printed = "".join(
+        subprocess.check_output(
+            [sys.executable, "-m", *command], cwd=tmp_path, env=os.environ, text=True
+        )
+        for command in commands
+    )
+
+    assert "refund-policy" in printed
+
+
+def test_the_command_reference_is_current():
+    assert PAGE.read_text() == render(), "run `python -m tests.cli_reference`"
+
+
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+def test_links_lead_somewhere(page):
+    prose = re.sub(r"```.*?```|`.*?`", "", page.read_text(), flags=re.S)
+    for target, anchor in re.findall(r"\]\((?!https?:)([^)#]*)#?([^)]*)\)", prose):
+        linked = page.parent / target if target else page
+        assert linked.exists(), target
+        if anchor:
+            headings = re.findall(r"^#+ (.*)", linked.read_text(), re.M)
+            assert anchor in [re.sub(r"[^\w -]", "", h.lower()).replace(" ", "-") for h in headings]
+
+
+def test_the_readme_lists_every_page():
+    readme = PAGES[0].read_text()
+    assert [page.name for page in PAGES[2:] if f"(docs/{page.name})" not in readme] == []
