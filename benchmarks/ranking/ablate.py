@@ -10,7 +10,7 @@ from unittest import mock
 
 import numpy as np
 from memvec.eval import cached, loaded, read_suite, score
-from sets import DATA, KEPT_BACK
+from sets import DATA, FITTED, KEPT_BACK
 
 import memvec
 from memvec.ranking import freshness, question, recall, signals
@@ -19,6 +19,7 @@ NOTES = ["changed:right_first", "old_but_true:right_first", "past:right_first", 
 SETS = {
     "worknotes": ([DATA / "worknotes"], NOTES),
     "kept-back": (KEPT_BACK, NOTES),
+    "fitted": (FITTED, ["changed:right_first", "stale_rate"]),
     "timelines": ([DATA / "timelines"], ["changed:right_first"]),
     "locomo": ([DATA / "locomo" / "locomo-dev.json"], ["locomo_recall@10"]),
 }
@@ -41,7 +42,6 @@ VARIANTS = {
     "everything": nullcontext(),
     **{f"no {signal.__name__}": without_signal(signal) for signal in signals.SIGNALS},
     "no freshness": mock.patch.object(recall, "freshness", no_freshness),
-    "no second step": mock.patch.object(freshness, "LIKELY", 1),
     "no second anchor": mock.patch.object(freshness, "_CLOSE_SECOND", 0),
     "no looking back": mock.patch.object(recall, "read_question", always_present),
 }

@@ -5,7 +5,6 @@ from dataclasses import dataclass
 import numpy as np
 
 from memvec.index.keywords import Scores
-from memvec.ranking.caution import LIKELY
 from memvec.ranking.periods import Period
 from memvec.ranking.pool import Pool
 from memvec.ranking.question import Question
@@ -65,12 +64,6 @@ def _story(
     candidates = rivals.candidates(anchor, matters & (at != at[anchor]))
     pool.view.versions(pool.rows, [*leaders, *candidates])  # one read for this and for the hits
     found = rivals.of(anchor, candidates)
-    # "Pingharbor out, Relaybird in" follows from the last change, and not from the first statement.
-    latest = max(found, key=lambda row: at[row], default=anchor)
-    if at[latest] > at[anchor]:
-        further = rivals.of(latest, rivals.candidates(latest, at > at[latest]))
-        further = rivals.unsettled(anchor, further)
-        found |= {row: each for row, each in further.items() if each * found[latest] > LIKELY}
     return found | dict.fromkeys(_versions(pool, anchor) if question.looks_back else [anchor], 1.0)
 
 

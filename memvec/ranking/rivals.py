@@ -22,7 +22,7 @@ _LONGEST_READ = 3000
 _LEAST = 0.12
 _LEAST_FOR_A_TWIN = 0.35
 _LEAST_FOR_A_TURN = 0.5
-_LEAST_FOR_A_DOCUMENT = 0.75
+_LEAST_FOR_A_COPY = 0.75
 
 
 class Rivals:
@@ -65,13 +65,12 @@ class Rivals:
         likeness = pool.closeness_to([anchor])[0]
         least = np.where(pool.is_turn, _LEAST_FOR_A_TURN, _LEAST if pool.calibrated else -np.inf)
         long = columns.stop > LONGEST_CLAIM
-        least[long | long[anchor]] = _LEAST_FOR_A_DOCUMENT
+        least[long | long[anchor]] = _LEAST_FOR_A_COPY
         rows = np.flatnonzero((likeness > least) & (columns.memory != columns.memory[anchor]))
         nearest = rows[np.argsort(-likeness[rows], kind="stable")[:_NEAREST]]
         # Among many versions of one sentence, the newest need not be one of the nearest.
-        twins = rows[
-            likeness[rows] > max(_LEAST_FOR_A_TWIN, 0.7 * likeness[nearest].max(initial=0))
-        ]
+        alike = max(_LEAST_FOR_A_TWIN, 0.7 * likeness[nearest].max(initial=0))
+        twins = rows[likeness[rows] > np.where(pool.is_turn[rows], _LEAST_FOR_A_COPY, alike)]
         newest = twins[np.argsort(-columns.at[twins], kind="stable")[:_NEWEST_TWINS]]
         chosen = np.zeros(len(pool), bool)
         chosen[np.concatenate([self._best, nearest, newest])] = True

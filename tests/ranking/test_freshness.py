@@ -143,7 +143,7 @@ def test_a_ruling_that_both_are_true_ends_the_guess(me):
     assert not any(hit.outdated_by for hit in me.recall(QUESTION))
 
 
-def test_a_ruling_holds_although_a_third_statement_links_the_two(me):
+def test_a_ruling_holds_among_three_statements(me):
     first, second, newest = remember_prices(me)
     for older in first, second:
         me.keep_both(older.id, newest.id)
