@@ -33,6 +33,11 @@ def test_a_reworded_update_comes_first(modelled, query, older, newer):
         ("What is the VPN address?", "The VPN is at vpn.acme.io", "The VPN was down on Monday"),
         ("How much is Team?", "The Team plan costs $50", "The Solo plan now costs $12"),
         ("What does a deploy need?", "Deploys need a green build", "Lunch is now at 12:30"),
+        (
+            "how much is Pro?",
+            "The Pro plan costs $30 per seat a month. Refunds follow the refund policy.",
+            "Monthly plans are refunded in full within 14 days of a charge.",
+        ),
     ],
 )
 def test_an_old_fact_that_still_holds_stays_first(modelled, query, older, newer):
