@@ -5,11 +5,11 @@ is lost together with the vectors. Each step can be repeated, and is recorded on
 """
 
 import json
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from typing import NamedTuple
 
 import numpy as np
-from sqlalchemy import Connection, func, select
+from sqlalchemy import Connection, bindparam, func, select
 
 from memvec.index.chroma_server.client import BATCH, ChromaClient, Collection
 from memvec.index.loading import indexable_chunks, load_vectors
@@ -24,6 +24,13 @@ _CHUNKS_PER_STEP = 5 * BATCH
 _PROBES = 100
 _MOST_PROBES_MISSED = 0.1
 _SAME_VECTOR = 1e-4
+
+# By key alone: after a bulk load, PostgreSQL plans a join as if the partition were empty.
+_IDS = bindparam("ids", expanding=True)
+_OWNERS = select(chunks.c.id, chunks.c.version_id).where(chunks.c.id.in_(_IDS))
+_PLACES = select(versions.c["id", "partition_id", "origin_id", "marker"]).where(
+    versions.c.id.in_(_IDS)
+)
 
 
 class Marks(NamedTuple):
@@ -116,9 +123,9 @@ class Mirror:
             latest = self._latest(connection)
             witness = latest_write(connection, latest.id)
             departed = self._departed(connection, latest, marks)
-            wanted = indexable_chunks(latest.id).add_columns(chunks.c.version_id)
-            rows = connection.execute(wanted.where(chunks.c.id.in_(chunk_ids)))
-            owners = {row.id: row.version_id for row in rows}
+            rows = connection.execute(_OWNERS, {"ids": list(chunk_ids)}).all()
+            staying = self._indexable(connection, {row.version_id for row in rows})
+            owners = {row.id: row.version_id for row in rows if row.version_id in staying}
             ids = sorted(owners)
             vectors = load_vectors(connection, np.array(ids, np.int64), _dimension(latest))
         self._client.delete_versions(self.collection, departed)
@@ -130,11 +137,16 @@ class Mirror:
         if latest.generation == marks.generation:
             return []
         changed = partitions.changed_since(connection, latest.id, marks.cleaned)
-        staying = indexable_chunks(latest.id).with_only_columns(versions.c.id)
-        departed = set(changed)
-        for batch in batches(changed):
-            departed -= set(connection.scalars(staying.where(versions.c.id.in_(batch))))
-        return sorted(departed)
+        return sorted(set(changed) - self._indexable(connection, changed))
+
+    def _indexable(self, connection: Connection, version_ids: Iterable[int]) -> set[int]:
+        """Those whose chunks are among the partition's `indexable_chunks`."""
+        return {
+            row.id
+            for batch in batches(version_ids)
+            for row in connection.execute(_PLACES, {"ids": batch})
+            if row.partition_id == row.origin_id == self._partition_id and row.marker is None
+        }
 
     def _latest(self, connection: Connection) -> Partition:
         marks = Marks.of(self.collection)
