@@ -44,7 +44,7 @@ def bar(question: Question, anchor: Claim, other: Claim, pair: Evidence, rows: i
     if retitled and (question.is_implied or not title.isdisjoint(question.keywords)):
         revalued = pair["keeps_all"] and pair["same_unit"] and pair["near_amount"]
         return _sure_if(revalued or (announced and pair["shared_roots"]))
-    if not announced and _is_beside_the_point(pair, rows):
+    if _is_beside_the_point(pair, rows):
         return NEVER_SURE_ENOUGH
     # The order of a batch of writes may mean nothing, and a chat returns to its subjects.
     at_once = abs(one.at - two.at) < _ONE_SITTING and not (announced or question.is_implied)
@@ -55,7 +55,8 @@ def _is_beside_the_point(pair: Evidence, rows: int) -> bool:
     # It may resemble a part of the anchor that nobody asked about.
     far = pair["anchor_holds"] and not pair["holds"] and pair["fit"] < pair["anchor_fit"] / 4
     # Among a few rows, even an unrelated one is the nearest.
-    return bool(far) or (rows < _FEW_ROWS and not pair["shared_roots"])
+    unlinked = rows < _FEW_ROWS and not (pair["shared_roots"] or pair["tells_of_change"])
+    return unlinked or bool(far and not (pair["tells_of_change"] and pair["quotes_answer"]))
 
 
 def _sure_if(condition: object) -> float:

@@ -85,11 +85,12 @@ def _swap(anchor: Statement, other: Statement, lost: set[str]) -> int:
     mine, theirs = ["", *anchor.sequence, ""], ["", *other.sequence, ""]
     known = set(mine)
     gaps = [place for place, term in enumerate(mine) if term in lost][:_MOST_GAPS]
+    before, after = {mine[gap - 1] for gap in gaps}, {mine[gap + 1] for gap in gaps}
     fits = (
         _agreement(mine[gap - 1 :: -1], theirs[place - 1 :: -1])
         + _agreement(mine[gap + 1 :], theirs[place + 1 :])
         for place, term in enumerate(theirs)
-        if term not in known
+        if term not in known and (theirs[place - 1] in before or theirs[place + 1] in after)
         for gap in gaps
         if mine[gap - 1] == theirs[place - 1] or mine[gap + 1] == theirs[place + 1]
     )

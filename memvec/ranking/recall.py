@@ -35,8 +35,9 @@ def recall(searcher: Searcher, request: Search) -> list[Hit]:
         leading = leaders(pool, question, scores, max(request.k, 2))
         fresh = freshness(pool, question, scores, leading)
         parts["freshness"] = fresh.lift
-        chosen = leaders(pool, question, scores + fresh.lift, request.k)
-        return _hits(pool, chosen, parts, fresh.outdated_by)
+        if fresh.lift.any():
+            leading = leaders(pool, question, scores + fresh.lift, request.k)
+        return _hits(pool, leading[: request.k], parts, fresh.outdated_by)
 
 
 @contextmanager

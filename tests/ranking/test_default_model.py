@@ -36,7 +36,7 @@ def test_a_reworded_update_comes_first(modelled, query, older, newer):
         (
             "how much is Pro?",
             "The Pro plan costs $30 per seat a month. Refunds follow the refund policy.",
-            "Monthly plans are refunded in full within 14 days of a charge.",
+            "Plans are refunded within 14 days, and for the months that have not started.",
         ),
     ],
 )
