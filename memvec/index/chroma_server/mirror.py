@@ -28,9 +28,9 @@ _SAME_VECTOR = 1e-4
 # By key alone: after a bulk load, PostgreSQL plans a join as if the partition were empty.
 _IDS = bindparam("ids", expanding=True)
 _OWNERS = select(chunks.c.id, chunks.c.version_id).where(chunks.c.id.in_(_IDS))
-_PLACES = select(versions.c["id", "partition_id", "origin_id", "marker"]).where(
-    versions.c.id.in_(_IDS)
-)
+_PLACES = select(
+    versions.c.id, versions.c.partition_id, versions.c.origin_id, versions.c.marker
+).where(versions.c.id.in_(_IDS))
 
 
 class Marks(NamedTuple):
