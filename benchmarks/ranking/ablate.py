@@ -42,7 +42,7 @@ VARIANTS = {
     "everything": nullcontext(),
     **{f"no {signal.__name__}": without_signal(signal) for signal in signals.SIGNALS},
     "no freshness": mock.patch.object(recall, "freshness", no_freshness),
-    "no second anchor": mock.patch.object(freshness, "_CLOSE_SECOND", 0),
+    "no second hit": mock.patch.object(freshness, "_CLOSE_SECOND", 0),
     "no looking back": mock.patch.object(recall, "read_question", always_present),
 }
 
