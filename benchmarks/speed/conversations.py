@@ -36,12 +36,15 @@ def read(locomo: Path) -> tuple[Conversations, list[tuple[str, str]]]:
     return turns, asked[:: max(len(asked) // _QUESTIONS, 1)]
 
 
-def with_memvec(turns: Conversations, asked: list[tuple[str, str]]) -> tuple[Timing, Timing]:
+def with_memvec(turns: Conversations, asked: list[tuple[str, str]]) -> list[Timing]:
     with tempfile.TemporaryDirectory() as folder, memvec.open(folder) as store:
         store.embedder.warm()
         store.as_user("warm-up").remember("warm-up")
-        load = timed(lambda user: store.as_user(user).remember_many(turns[user]), turns)
-        return load, timed(lambda each: store.as_user(each[0]).recall(each[1], 10), asked)
+        return [
+            timed(lambda user: store.as_user(user).remember_many(turns[user]), turns),
+            timed(lambda each: store.as_user(each[0]).recall(each[1], 10), asked),
+            timed(lambda each: store.embedder.embed_query(each[1]), asked),
+        ]
 
 
 def encode_alone(turns: Conversations) -> Timing:
@@ -74,12 +77,13 @@ def with_mem0(python: Path, turns: Conversations, asked: list[tuple[str, str]]) 
 
 def run(locomo: Path, mem0_python: Path | None) -> None:
     turns, asked = read(locomo)
-    load, recall = apart(with_memvec, turns, asked)
+    load, recall, floor = apart(with_memvec, turns, asked)
     report(f"loading a conversation ({sum(map(len, turns.values())) // len(turns)} turns)", load)
     report("  sentence-transformers' encode alone", apart(encode_alone, turns), load)
     peer = with_mem0(mem0_python, turns, asked) if mem0_python else None
     if peer:
         report(f"  {peer['name']}", Timing(*peer["load"]), load)
-    report("recall in a conversation", recall)
+    report("embedding the query alone", floor)
+    report("recall in a conversation", recall, floor, faster=False)
     if peer:
         report(f"  {peer['name']}", Timing(*peer["recall"]), recall)

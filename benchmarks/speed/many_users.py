@@ -35,13 +35,13 @@ def holdings(users: range) -> Iterator[tuple[int, str, list[dict[str, Any]]]]:
             yield user, "org", list(memories("org", ORG, scope="org"))
 
 
-def questions(count: int) -> list[tuple[int, str]]:
+def questions(count: int, seed: int = 0) -> list[tuple[int, str]]:
     """Each by another user, about something that they can see."""
-    chance = random.Random(0)
+    chance = random.Random(seed)
     asked = []
     for user in chance.sample(range(USERS), count):
-        seed = chance.choice([f"u{user}", f"team:t{user // USERS_PER_TEAM}", "org"])
-        asked.append((user, question(chance.choice(list(memories(seed, OWN))), chance)))
+        held = chance.choice([f"u{user}", f"team:t{user // USERS_PER_TEAM}", "org"])
+        asked.append((user, question(chance.choice(list(memories(held, OWN))), chance)))
     return asked
 
 
@@ -64,13 +64,13 @@ def recall(folder: Path) -> tuple[Timing, Timing, Timing, float]:
         def ask(each: tuple[int, str]) -> list[memvec.Hit]:
             return caller(store, each[0]).recall(each[1], k=10)
 
-        first = timed(ask, asked)
-        answered = sum(bool(ask(each)) for each in asked) / len(asked)
+        first = timed(ask, questions(QUESTIONS, seed=1))
         # In turns, so that a change in the machine's load meets both alike.
         warm, floor = [], []
         for start in range(0, len(asked), 50):
             warm += [seconds(ask, each) for each in asked[start : start + 50]]
             floor += [seconds(store.embedder.embed_query, q) for _, q in asked[start : start + 50]]
+        answered = sum(bool(ask(each)) for each in asked) / len(asked)
     return first, Timing.of(warm), Timing.of(floor), answered
 
 

@@ -24,7 +24,8 @@ def questions() -> list[str]:
 
 
 def build(folder: Path) -> None:
-    with memvec.open(folder, embedder=SyntheticEmbedder()) as store:
+    # Closer together than notes, as the contents of one large scope are.
+    with memvec.open(folder, embedder=SyntheticEmbedder(unrelated=0.71)) as store:
         for batch in range(CHUNKS // _BATCH):
             store.as_user("u").remember_many(memories(str(batch), _BATCH))
 

@@ -46,6 +46,10 @@ class SyntheticEmbedder:
 
     name = memvec.DEFAULT_MODEL
 
+    def __init__(self, unrelated: float = 0.57) -> None:
+        """`unrelated` is the cosine of two unrelated memories; by default that of real notes."""
+        self._unrelated = unrelated
+
     @cached_property
     def _space(self) -> tuple[np.ndarray, dict[str, np.ndarray]]:
         vectors = memvec.LocalEmbedder().embed_documents(WORDS)
@@ -57,9 +61,9 @@ class SyntheticEmbedder:
     def embed_documents(self, texts: list[str]) -> np.ndarray:
         centre, offsets = self._space
         sums = np.array([sum(offsets[word] for word in text.split()[:-1]) for text in texts])
-        # As far from the centre as single words are; a plain mean would bunch up around it.
-        spread = np.sqrt(1 - centre @ centre)
-        return centre + spread * sums / np.linalg.norm(sums, axis=1, keepdims=True)
+        directions = sums / np.linalg.norm(sums, axis=1, keepdims=True)
+        shared = np.sqrt(self._unrelated) * centre / np.linalg.norm(centre)
+        return shared + np.sqrt(1 - self._unrelated) * directions
 
     def embed_query(self, text: str) -> np.ndarray:
         raise RuntimeError("questions must go through the real model")
