@@ -59,11 +59,16 @@ class Invocation:
     chroma_url: Annotated[
         str | None, _option("chroma-url", "A Chroma server for large partitions.", "URL")
     ] = None
-    chroma_tenant: Annotated[str | None, _option("chroma-tenant", "", hidden=True)] = None
-    chroma_database: Annotated[str | None, _option("chroma-database", "", hidden=True)] = None
-    chroma_headers: Annotated[str | None, _option("chroma-headers", "", hidden=True)] = field(
-        default=None, repr=False
-    )
+    chroma_tenant: Annotated[
+        str | None, _option("chroma-tenant", "The tenant on that server.", "NAME", hidden=True)
+    ] = None
+    chroma_database: Annotated[
+        str | None, _option("chroma-database", "The database on that server.", "NAME", hidden=True)
+    ] = None
+    chroma_headers: Annotated[
+        str | None,
+        _option("chroma-headers", "Headers to send to that server.", "JSON", hidden=True),
+    ] = field(default=None, repr=False)
 
     @property
     def remote(self) -> bool:

@@ -9,7 +9,7 @@ from collections.abc import Callable, Iterable, Sequence
 from typing import NamedTuple
 
 import numpy as np
-from sqlalchemy import Connection, bindparam, func, select
+from sqlalchemy import BindParameter, Connection, bindparam, func, select
 
 from memvec.index.chroma_server.client import BATCH, ChromaClient, Collection
 from memvec.index.loading import indexable_chunks, load_vectors
@@ -26,7 +26,7 @@ _MOST_PROBES_MISSED = 0.1
 _SAME_VECTOR = 1e-4
 
 # By key alone: after a bulk load, PostgreSQL plans a join as if the partition were empty.
-_IDS = bindparam("ids", expanding=True)
+_IDS: BindParameter[int] = bindparam("ids", expanding=True)
 _OWNERS = select(chunks.c.id, chunks.c.version_id).where(chunks.c.id.in_(_IDS))
 _PLACES = select(
     versions.c.id, versions.c.partition_id, versions.c.origin_id, versions.c.marker
