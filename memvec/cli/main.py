@@ -6,7 +6,16 @@ from typing import Annotated
 
 import typer
 
-from memvec.cli import administration, agents, conflicts, context, memories, serving, sessions, tokens
+from memvec.cli import (
+    administration,
+    agents,
+    conflicts,
+    context,
+    memories,
+    serving,
+    sessions,
+    tokens,
+)
 
 
 def _show_version(wanted: bool) -> None:
