@@ -10,11 +10,11 @@ from collections.abc import Sequence
 from typing import Protocol
 
 import numpy as np
-from sqlalchemy import Connection
 
 from memvec.index.block import Selection
-from memvec.index.exact import ExactSearch, Nearest, similarities, vectors_of
-from memvec.index.postings import Floats, Ints
+from memvec.index.exact import ExactSearch, Nearest, similarities
+from memvec.index.postings import Floats, Ints, Mask
+from memvec.index.vectors import VectorReader
 from memvec.ledger.partitions import Partition
 
 _NARROW_SHARE = 0.1
@@ -55,18 +55,18 @@ class ChromaSearch:
 
     def nearest(
         self,
-        connection: Connection,
+        reader: VectorReader,
         partition: Partition,
         selections: Sequence[Selection],
         vector: Floats,
         n: int,
     ) -> list[Nearest]:
-        found = self._approximate(connection, partition, selections, vector, n)
-        return found or self._exact.nearest(connection, partition, selections, vector, n)
+        found = self._approximate(reader, partition, selections, vector, n)
+        return found or self._exact.nearest(reader, partition, selections, vector, n)
 
     def _approximate(
         self,
-        connection: Connection,
+        reader: VectorReader,
         partition: Partition,
         selections: Sequence[Selection],
         vector: Floats,
@@ -90,11 +90,16 @@ class ChromaSearch:
         ids = self._proposer.propose(partition, vector, min(wanted, size))
         if ids is None:
             return None
-        found = [_checked(connection, each, np.unique(ids), through, vector) for each in selections]
+        ids = np.unique(ids)
+        places = [(each.block, _checked(each, ids, through)) for each in selections]
         # Too few pass when a filter leaves out what is near the query.
-        if sum(len(each.ids) for each in found) < min(n, covered):
+        if sum(len(rows) for _, rows in places) < min(n, covered):
             return None
-        return found + self._exact.nearest(connection, partition, rest, vector, n)
+        found = [
+            Nearest(block.columns.id[rows], similarities(vectors, vector))
+            for (block, rows), vectors in zip(places, reader.of(places), strict=True)
+        ]
+        return found + self._exact.nearest(reader, partition, rest, vector, n)
 
 
 def _unindexed(selection: Selection, through: int) -> Selection | None:
@@ -105,13 +110,8 @@ def _unindexed(selection: Selection, through: int) -> Selection | None:
     return selection.narrowed(outside)
 
 
-def _checked(
-    connection: Connection, selection: Selection, ids: Ints, through: int, vector: Floats
-) -> Nearest:
-    block, columns = selection.block, selection.block.columns
-    rows = block.rows_of(ids)
-    rows = rows[
-        selection.mask[rows] & (columns.entered[rows] <= through) & (columns.origin[rows] == 0)
-    ]
-    vectors = vectors_of(connection, block, rows, len(vector))
-    return Nearest(columns.id[rows], similarities(vectors, vector))
+def _checked(selection: Selection, ids: Ints, through: int) -> Ints:
+    """The rows of the proposed chunks that are selected, and not also scored as unindexed."""
+    rows, columns = selection.block.rows_of(ids), selection.block.columns
+    indexed: Mask = (columns.entered[rows] <= through) & (columns.origin[rows] == 0)
+    return rows[selection.mask[rows] & indexed]

@@ -4,11 +4,10 @@ from collections.abc import Sequence
 from typing import NamedTuple, Protocol
 
 import numpy as np
-from sqlalchemy import Connection
 
-from memvec.index.block import Block, Selection
-from memvec.index.loading import load_vectors
+from memvec.index.block import Selection
 from memvec.index.postings import Floats, Ints, best
+from memvec.index.vectors import VectorReader
 from memvec.ledger.partitions import Partition
 
 _MOST_VECTORS_PER_FETCH = 10_000
@@ -31,21 +30,13 @@ class Nearest(NamedTuple):
 class VectorSearch(Protocol):
     def nearest(
         self,
-        connection: Connection,
+        reader: VectorReader,
         partition: Partition,
         selections: Sequence[Selection],
         vector: Floats,
         n: int,
     ) -> list[Nearest]:
         """Groups of selected chunks that hold the `n` nearest, and never an unselected one."""
-
-
-def vectors_of(connection: Connection, block: Block, rows: Ints, dimension: int) -> Floats:
-    """The vectors of ascending rows, from memory if they are there."""
-    matrix = block.vectors
-    if matrix is None:
-        return load_vectors(connection, block.columns.id[rows], dimension)
-    return matrix[rows]
 
 
 def similarities(matrix: Floats, vector: Floats) -> Floats:
@@ -59,28 +50,23 @@ class ExactSearch:
 
     def nearest(
         self,
-        connection: Connection,
+        reader: VectorReader,
         partition: Partition,
         selections: Sequence[Selection],
         vector: Floats,
         n: int,
     ) -> list[Nearest]:
-        return [_nearest(connection, each, vector, n) for each in selections if each.size]
+        return [_nearest(reader, each, vector, n) for each in selections if each.size]
 
 
-def _nearest(connection: Connection, selection: Selection, vector: Floats, n: int) -> Nearest:
+def _nearest(reader: VectorReader, selection: Selection, vector: Floats, n: int) -> Nearest:
     block, ids = selection.block, selection.block.columns.id
     few = selection.size < len(block) * _WORTH_GATHERING
-    matrix = block.vectors
-    if matrix is None and (not few or selection.size > _MOST_VECTORS_PER_FETCH):
-        matrix = block.vectors = load_vectors(connection, ids, len(vector))
-
-    if matrix is None or few:
+    if few and (block.vectors is not None or selection.size <= _MOST_VECTORS_PER_FETCH):
         rows = np.flatnonzero(selection.mask)
-        ids = ids[rows]
-        scores = similarities(vectors_of(connection, block, rows, len(vector)), vector)
+        ids, scores = ids[rows], similarities(reader.of([(block, rows)])[0], vector)
     else:
-        scores = similarities(matrix, vector)
+        scores = similarities(reader.whole(block), vector)
         if selection.size < len(block):
             ids, scores = ids[selection.mask], scores[selection.mask]
     top = best(scores, ids, n)

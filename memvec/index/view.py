@@ -10,9 +10,10 @@ import numpy as np
 from sqlalchemy import Connection
 
 from memvec.index.block import Columns, Selection
-from memvec.index.exact import Nearest, VectorSearch, vectors_of
+from memvec.index.exact import Nearest, VectorSearch
 from memvec.index.keywords import Matches
 from memvec.index.postings import Floats, Ints
+from memvec.index.vectors import VectorReader
 from memvec.ledger import compatible
 from memvec.ledger.partitions import Partition
 from memvec.ledger.versions import load_versions
@@ -50,6 +51,7 @@ class View:
         self._selections = [each for _, selections in parts for each in selections if each.size]
         self._search = search
         self._dimension = dimension
+        self._reader = VectorReader(connection, dimension)
         self._versions: dict[int, Version] = {}
         self.size = sum(each.size for each in self._selections)
 
@@ -58,7 +60,7 @@ class View:
         found = [
             group
             for partition, selections in self._parts
-            for group in self._search.nearest(self._connection, partition, selections, vector, n)
+            for group in self._search.nearest(self._reader, partition, selections, vector, n)
         ]
         return Nearest.among(found, n)
 
@@ -92,18 +94,16 @@ class View:
     def rows(self, *id_groups: Ints) -> Rows:
         """Everything known about chunks, each once. The view must not be empty."""
         ids = np.unique(np.concatenate(id_groups))
-        tables, vectors, places = [], [], []
+        places = []
         for block, mask, *_ in self._selections:
             rows = block.rows_of(ids)
-            rows = rows[mask[rows]]
-            tables.append(block.table[:, rows])
-            vectors.append(vectors_of(self._connection, block, rows, self._dimension))
-            places.append(rows)
-        table = np.concatenate(tables, axis=1)
+            places.append((block, rows[mask[rows]]))
+        table = np.concatenate([block.table[:, rows] for block, rows in places], axis=1)
         order = np.argsort(table[0])
-        holders = np.repeat(np.arange(len(places)), [len(rows) for rows in places])
-        place = holders[order], np.concatenate(places)[order]
-        return Rows(Columns(*table[:, order]), np.concatenate(vectors)[order], place)
+        holders = np.repeat(np.arange(len(places)), [len(rows) for _, rows in places])
+        place = holders[order], np.concatenate([rows for _, rows in places])[order]
+        vectors = np.concatenate(self._reader.of(places))[order]
+        return Rows(Columns(*table[:, order]), vectors, place)
 
     def speakers(self, rows: Rows) -> dict[int, str]:
         """The names behind the `speaker` column of these rows."""
