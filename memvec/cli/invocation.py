@@ -4,6 +4,7 @@ import functools
 import getpass
 import inspect
 import json
+import os
 from collections.abc import Callable
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Annotated, Any, Concatenate, ParamSpec
@@ -24,7 +25,8 @@ _Parameters = ParamSpec("_Parameters")
 def _option(name: str, description: str, metavar: str | None = None, hidden: bool = False) -> Any:
     return typer.Option(
         f"--{name}",
-        envvar=f"MEMVEC_{name.upper().replace('-', '_')}",
+        # Typer splits a list at spaces, which would put "sales interns" in the team "sales".
+        envvar=None if name == "team" else f"MEMVEC_{name.upper().replace('-', '_')}",
         help=description,
         metavar=metavar,
         hidden=hidden,
@@ -48,7 +50,8 @@ class Invocation:
     ] = field(default=None, repr=False)
     user: Annotated[str | None, _option("user", "Who is asking. Default: your login.", "ID")] = None
     teams: Annotated[
-        list[str] | None, _option("team", "A team of theirs; repeat for more.", "NAME")
+        list[str] | None,
+        _option("team", "A team of theirs; repeat for more, or set MEMVEC_TEAM=a,b.", "NAME"),
     ] = None
     org: Annotated[str, _option("org", "Their organisation. Default: default.", "NAME")] = "default"
     admin: Annotated[bool, _option("admin", "May write to the org scope.")] = False
@@ -69,6 +72,20 @@ class Invocation:
         str | None,
         _option("chroma-headers", "Headers to send to that server.", "JSON", hidden=True),
     ] = field(default=None, repr=False)
+
+    def read_environment(self) -> None:
+        """Take in what Typer would misread."""
+        if self.teams is None and (teams := os.environ.get("MEMVEC_TEAM")):
+            self.teams = [team.strip() for team in teams.split(",")]
+        # To Typer these are unset, so a script's unfilled variable would become somebody else.
+        defaulted = {
+            "MEMVEC_STORE": self.location is None,
+            "MEMVEC_USER": self.user is None,
+            "MEMVEC_ORG": self.org == "default",
+        }
+        for name, takes_default in defaulted.items():
+            if takes_default and os.environ.get(name) == "":
+                raise InvalidInput(f"{name} is empty; give it a value, or unset it")
 
     @property
     def remote(self) -> bool:
@@ -172,6 +189,7 @@ def command(run: Callable[Concatenate[Invocation, _Parameters], None]) -> Callab
     def wrapper(*args: Any, **arguments: Any) -> None:
         invocation = Invocation(**{name: arguments.pop(f"shared_{name}") for name in shared})
         try:
+            invocation.read_environment()
             run(invocation, *args, **arguments)
         except MemvecError as error:
             output.warn(f"error: {error}")

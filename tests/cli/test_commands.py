@@ -57,6 +57,11 @@ def test_a_team_name_in_the_environment_is_not_split_at_spaces(memvec):
     assert len(memvec("list", "--json", env={"MEMVEC_TEAM": "support,sales"})) == 1
 
 
+@pytest.mark.parametrize("variable", ["MEMVEC_STORE", "MEMVEC_USER", "MEMVEC_ORG"])
+def test_an_empty_variable_is_not_the_default(memvec, variable):
+    assert variable in memvec("list", env={variable: ""}, exits=2).stderr
+
+
 def test_list_pages_and_filters(memvec):
     for number in range(3):
         memvec("remember", f"fact {number}", "--metadata", f"n={number}", "--tag", "t")
