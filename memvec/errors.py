@@ -27,3 +27,8 @@ class StoreError(MemvecError):
 
 class ModelError(MemvecError):
     """A model cannot be downloaded, loaded or run."""
+
+
+def how_to_install(extra: str) -> str:
+    """The remedy for a missing optional library."""
+    return f'install the {extra} extra: pip install ".[{extra}]" in a clone of memvec'

@@ -6,6 +6,7 @@ import zipfile
 from urllib.parse import unquote
 
 from memvec import InvalidInput
+from memvec.errors import how_to_install
 
 from . import frontmatter
 from .base import AccessKeys, Entry, NotNotes, Reading, decode, within_limit
@@ -40,9 +41,7 @@ def read_document(data: bytes, reading: Reading) -> list[Entry]:
     try:
         from markitdown import DocumentConverter, StreamInfo, converters
     except ImportError:
-        raise InvalidInput(
-            "reading it takes the documents extra: pip install '.[documents]' in memvec's folder"
-        ) from None
+        raise InvalidInput(f"to read it, {how_to_install('documents')}") from None
 
     # Named outright: left to choose, markitdown passes a damaged PDF off as plain text.
     suffix = reading.path.suffix.lower()

@@ -14,7 +14,7 @@ from typer import Argument, Option
 
 from memvec.cli import output
 from memvec.cli.invocation import Invocation, command
-from memvec.errors import InvalidInput, MemvecError
+from memvec.errors import InvalidInput, MemvecError, how_to_install
 from memvec.server import defaults
 
 Port = Annotated[int, Option(min=0, max=65535, envvar="MEMVEC_PORT", help="0 takes any free one.")]
@@ -27,7 +27,7 @@ def register(app: typer.Typer) -> None:
 
 def _require_extra() -> None:
     if not all(map(find_spec, ("fastapi", "limits", "mcp", "uvicorn"))):
-        raise MemvecError("the server is an extra: pip install 'memvec[server]'")
+        raise MemvecError(f"the server's libraries are missing; {how_to_install('server')}")
 
 
 def _announce(run: Invocation, url: str, *lines: str) -> None:

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from contextlib import contextmanager
 
-from memvec.errors import MemvecError
+from memvec.errors import MemvecError, how_to_install
 
 
 class MissingExtra(MemvecError, ImportError):
@@ -15,6 +15,4 @@ def extra(name: str) -> Iterator[None]:
     try:
         yield
     except ImportError as error:
-        raise MissingExtra(
-            f'{error}; install the extra: pip install ".[{name}]" in a clone of memvec'
-        ) from error
+        raise MissingExtra(f"{error}; {how_to_install(name)}") from error

@@ -11,7 +11,7 @@ from pathlib import Path
 from sqlalchemy import URL, Column, Connection, create_engine, delete, inspect, make_url, text
 from sqlalchemy.exc import ArgumentError
 
-from memvec.errors import InvalidInput, StoreError
+from memvec.errors import InvalidInput, StoreError, how_to_install
 from memvec.ledger import migrations, moving, patience
 from memvec.ledger.database import Database, batches
 from memvec.ledger.partitions import digest
@@ -95,7 +95,7 @@ class PostgresDatabase(Database):
                 use_native_hstore=False,
             )
         except ImportError:
-            raise StoreError("PostgreSQL needs a driver: pip install 'memvec[postgres]'") from None
+            raise StoreError(f"PostgreSQL needs a driver; {how_to_install('postgres')}") from None
         except ArgumentError:
             raise InvalidInput("path: the URL's hosts and ports do not match up") from None
         bind_lists_as_arrays(engine)
