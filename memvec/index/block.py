@@ -32,7 +32,6 @@ class Columns(NamedTuple):
     thread: Ints
     position: Ints
     speaker: Ints
-    keyed: Ints
 
 
 @dataclass(eq=False)
@@ -107,6 +106,13 @@ def _selection(block: Block, mask: Mask, indexable: int) -> Selection:
     return Selection(block, mask, int(np.count_nonzero(mask)), terms, indexable)
 
 
+class _Present(NamedTuple):
+    since: int
+    until: int
+    current: Selection
+    replaced: Selection
+
+
 class Segment:
     """A block, less the rows that later changes have removed or loaded again."""
 
@@ -114,7 +120,7 @@ class Segment:
         self.block = block
         self.alive = np.ones(len(block), bool) if alive is None else alive
         self.size = int(np.count_nonzero(self.alive))
-        self._current: tuple[int, int, Selection] | None = None
+        self._known: _Present | None = None
 
     def without(self, version_ids: Ints) -> "Segment":
         versions = self.block.columns.version
@@ -135,16 +141,16 @@ class Segment:
     def select(self, mask: Mask) -> Selection:
         return _selection(self.block, mask, self.indexable)
 
-    def current(self, now: int) -> Selection:
-        """The rows that hold now. The answer is kept until the next one starts, ends or expires."""
-        if (known := self._current) and known[0] <= now < known[1]:
-            return known[2]
+    def present(self, now: int) -> _Present:
+        """The answer is kept until the next row starts, ends or expires."""
+        if (known := self._known) and known.since <= now < known.until:
+            return known
         columns = self.block.columns
-        selection = self.select(self.held_at(now, now))
         edges = columns.at, columns.until, columns.expires_at
         next_edge = min(int(edge.min(where=edge > now, initial=NEVER)) for edge in edges)
-        self._current = now, next_edge, selection
-        return selection
+        current, replaced = self.held_at(now, now), self.replaced_by(now, now)
+        self._known = known = _Present(now, next_edge, self.select(current), self.select(replaced))
+        return known
 
     def held_at(self, moment: int, now: int) -> Mask:
         columns = self.block.columns
@@ -157,6 +163,9 @@ class Segment:
         began = (columns.at <= now) & (columns.until > columns.at)
         standing: Mask = (columns.withdrawn == 0) | (columns.until > now)
         return self.alive & began & standing & (columns.expires_at > now)
+
+    def replaced_by(self, moment: int, now: int) -> Mask:
+        return self.ever_held(now) & (self.block.columns.until <= moment)
 
 
 def merge(segments: Sequence[Segment]) -> Segment:

@@ -157,7 +157,7 @@ class _Builder:
         speaker = token(details["speaker"]) if "speaker" in details else 0
         if speaker:
             self.speakers[speaker] = details["speaker"]
-        described = thread, details.get("position", 0), speaker, "key" in details
+        described = thread, details.get("position", 0), speaker
         return described, set(facets_of(scope, details))
 
     def block(self) -> Block:

@@ -1,14 +1,15 @@
 """Opens views: lists the caller's partitions, catches up, and filters, all in one snapshot."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 
 from memvec.embedding.base import Embedder, query_vector
+from memvec.index.block import Segment, Selection
 from memvec.index.cache import PartitionCache
 from memvec.index.exact import VectorSearch
 from memvec.index.postings import Floats
-from memvec.index.view import View
+from memvec.index.view import Parts, Snapshot, View
 from memvec.index.visibility import Visibility
 from memvec.ledger import partitions
 from memvec.ledger.chunks import decode_model
@@ -63,8 +64,10 @@ class Searcher:
                 with_replaced=with_replaced,
             )
             held = self.cache.segments(connection, readable, earlier, dimension)
-            parts = [
-                (partition, [visibility.select(segment) for segment in segments])
-                for partition, segments in zip(readable, held, strict=True)
-            ]
-            yield View(connection, parts, self.search, model=name, dimension=dimension, now=now)
+
+            def parts(select: Callable[[Segment], Selection]) -> Parts:
+                pairs = zip(readable, held, strict=True)
+                return [(partition, list(map(select, segments))) for partition, segments in pairs]
+
+            snapshot = Snapshot(connection, self.search, name, dimension, now)
+            yield View(snapshot, parts(visibility.select), parts(visibility.replaced))

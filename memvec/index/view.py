@@ -3,8 +3,9 @@
 Chunks are named by id, never by where they are held, so no answer depends on what lies beside it.
 """
 
-from collections.abc import Collection, Iterable, Sequence
+from collections.abc import Callable, Collection, Iterable, Sequence
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 from sqlalchemy import Connection
@@ -12,12 +13,14 @@ from sqlalchemy import Connection
 from memvec.index.block import Columns, Selection
 from memvec.index.exact import Nearest, VectorSearch
 from memvec.index.keywords import Matches
-from memvec.index.postings import Floats, Ints
+from memvec.index.postings import Floats, Ints, Mask
 from memvec.index.vectors import VectorReader
 from memvec.ledger import compatible
 from memvec.ledger.partitions import Partition
 from memvec.ledger.versions import load_versions
 from memvec.records.timeline import Version
+
+Parts = Sequence[tuple[Partition, Sequence[Selection]]]
 
 
 @dataclass(frozen=True)
@@ -33,45 +36,47 @@ class Rows:
         return len(self.vectors)
 
 
+class Snapshot(NamedTuple):
+    connection: Connection
+    search: VectorSearch
+    model: str
+    dimension: int
+    now: int
+
+
 class View:
-    def __init__(
-        self,
-        connection: Connection,
-        parts: Sequence[tuple[Partition, Sequence[Selection]]],
-        search: VectorSearch,
-        *,
-        model: str,
-        dimension: int,
-        now: int,
-    ) -> None:
-        self.model = model
-        self.now = now
-        self._connection = connection
+    def __init__(self, snapshot: Snapshot, parts: Parts, replaced: Parts = ()) -> None:
+        self.model = snapshot.model
+        self.now = snapshot.now
+        self._snapshot = snapshot
         self._parts = parts
+        self._replaced = replaced
         self._selections = [each for _, selections in parts for each in selections if each.size]
-        self._search = search
-        self._dimension = dimension
-        self._reader = VectorReader(connection, dimension)
+        self._reader = VectorReader(snapshot.connection, snapshot.dimension)
         self._versions: dict[int, Version] = {}
         self.size = sum(each.size for each in self._selections)
 
     def nearest(self, vector: Floats, n: int) -> Nearest:
         """The `n` chunks with the greatest cosine, in no order."""
+        search = self._snapshot.search
         found = [
             group
             for partition, selections in self._parts
-            for group in self._search.nearest(self._reader, partition, selections, vector, n)
+            for group in search.nearest(self._reader, partition, selections, vector, n)
         ]
         return Nearest.among(found, n)
 
-    def dated(self, start: int, stop: int) -> "View":
-        """The part of this view whose `at` is from `start` up to `stop`."""
+    def narrowed(self, test: Callable[[Columns], Mask]) -> "View":
+        """The part of this view that passes a test."""
         parts = [
-            (partition, [_dated(each, start, stop) for each in selections])
+            (partition, [_narrowed(each, test) for each in selections])
             for partition, selections in self._parts
         ]
-        options = {"dimension": self._dimension, "now": self.now}
-        return View(self._connection, parts, self._search, model=self.model, **options)
+        return View(self._snapshot, parts)
+
+    def replaced(self) -> "View":
+        """The earlier versions that the caller may read, under the same filters."""
+        return View(self._snapshot, self._replaced)
 
     def chunks_of(self, memories: Ints) -> Ints:
         """The ids of these memories' chunks, in the order of writing."""
@@ -119,7 +124,7 @@ class View:
         """The full records, text included, behind some of the rows. Each is read only once."""
         ids = rows.columns.version[list(indexes)].tolist()
         if unread := set(ids) - self._versions.keys():
-            self._versions |= load_versions(self._connection, unread)
+            self._versions |= load_versions(self._snapshot.connection, unread)
         return [self._versions[each] for each in ids]
 
     def passages(self, rows: Rows, indexes: Sequence[int]) -> list[str]:
@@ -132,9 +137,8 @@ class View:
 
     def ruled_compatible(self, memory_ids: Collection[str]) -> set[frozenset[str]]:
         """The pairs among these memories that a person has said are both true."""
-        return compatible.among(self._connection, memory_ids)
+        return compatible.among(self._snapshot.connection, memory_ids)
 
 
-def _dated(selection: Selection, start: int, stop: int) -> Selection:
-    at = selection.block.columns.at
-    return selection.narrowed((at >= start) & (at < stop))
+def _narrowed(selection: Selection, test: Callable[[Columns], Mask]) -> Selection:
+    return selection.narrowed(test(selection.block.columns)) if selection.size else selection

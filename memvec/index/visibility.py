@@ -36,23 +36,32 @@ class Visibility:
         )
 
     def select(self, segment: Segment) -> Selection:
-        block, columns = segment.block, segment.block.columns
-        narrowed = self.facets or block.has_foreign_rows or self.period != (-NEVER, NEVER)
         if self.as_of is not None:
-            mask = segment.held_at(self.as_of, self.now)
-        elif self.with_replaced:
-            mask = segment.ever_held(self.now)
-        elif narrowed:
-            mask = segment.current(self.now).mask.copy()
-        else:
-            return segment.current(self.now)
+            return self._passing(segment.select(segment.held_at(self.as_of, self.now)))
+        if self.with_replaced:
+            return self._passing(segment.select(segment.ever_held(self.now)))
+        return self._passing(segment.present(self.now).current)
 
+    def replaced(self, segment: Segment) -> Selection:
+        """The versions that `select` leaves out only because a later one took their place."""
+        if self.as_of is not None:
+            return self._passing(segment.select(segment.replaced_by(self.as_of, self.now)))
+        if self.with_replaced:
+            return segment.select(np.zeros(len(segment.block), bool))
+        return self._passing(segment.present(self.now).replaced)
+
+    def _passing(self, selection: Selection) -> Selection:
+        block, columns = selection.block, selection.block.columns
+        dated = self.period != (-NEVER, NEVER)
+        if not (selection.size and (self.facets or block.has_foreign_rows or dated)):
+            return selection
+        mask = np.ones(len(block), bool)
         if block.has_foreign_rows:
             mask &= np.isin(columns.origin, [0, *self.partition_ids])
-        if self.period != (-NEVER, NEVER):
+        if dated:
             mask &= (columns.at >= self.period[0]) & (columns.at <= self.period[1])
         for options in self.facets:
             passing = np.zeros(len(block), bool)
             passing[block.facets.rows_with_any(np.fromiter(options, np.int64))] = True
             mask &= passing
-        return segment.select(mask)
+        return selection.narrowed(mask)

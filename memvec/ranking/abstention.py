@@ -32,8 +32,8 @@ def promise(pool: Pool) -> float:
     background = min(pool.closeness[nearest[len(nearest) // 2]], 0.15) if len(pool) > 20 else 0
     # One fact among many in a long passage moves its vector little.
     dilution = np.log(np.maximum(pool.rows.columns.length[nearest[:10]] / _SHORT_PASSAGE, 1)).mean()
-    best = pool.closeness[nearest[0]]
-    return float(best + (pool.coverage.max() - background) / 2 + 0.12 * dilution)
+    closeness, coverage = pool.at_best
+    return float(closeness.max() + (coverage.max() - background) / 2 + 0.12 * dilution)
 
 
 def _holds_half_the_keywords(pool: Pool) -> bool:

@@ -11,6 +11,7 @@ from memvec.index.keywords import K1, Matches, Scores
 from memvec.index.postings import Floats, Ints, Mask
 from memvec.index.terms import ASKS
 from memvec.index.view import Rows, View
+from memvec.ranking.history import Leads, leads
 from memvec.ranking.question import Question
 from memvec.records.times import DAY
 
@@ -31,6 +32,7 @@ class Pool:
     rows: Rows
     vector: Floats
     matches: Matches
+    leads: Leads | None = None
 
     def __len__(self) -> int:
         return len(self.rows)
@@ -51,13 +53,16 @@ class Pool:
     @cached_property
     def closeness(self) -> Scores:
         """To the query: about 0 for unrelated text and 1 for the same, whatever the model."""
-        return (self.cosines - self._unrelated) / (1 - self._unrelated)
+        return self._rescaled(self.cosines)
+
+    def _rescaled(self, cosines: Scores) -> Scores:
+        return (cosines - self._unrelated) / (1 - self._unrelated)
 
     def closeness_to(self, some: list[int]) -> Scores:
         """The same measure from some rows (axis 0) to every row (axis 1)."""
         # A matrix product would wake BLAS's threads, which cost more than the sums.
         cosines: Scores = np.vecdot(self.rows.vectors[some, None], self.rows.vectors).astype(float)
-        return (cosines - self._unrelated) / (1 - self._unrelated)
+        return self._rescaled(cosines)
 
     @cached_property
     def frequencies(self) -> Ints:
@@ -67,10 +72,27 @@ class Pool:
     @cached_property
     def coverage(self) -> Scores:
         """BM25 as a share of the most that the query could score. One of each term gives 0.45."""
+        return self._coverage(self.rows, self.frequencies)
+
+    def _coverage(self, rows: Rows, frequencies: Ints) -> Scores:
         if not self.matches.terms:
-            return np.zeros(len(self))
+            return np.zeros(len(rows))
         most = (K1 + 1) * float(self.matches.idf.sum())
-        return self.matches.scores(self.frequencies, self.rows.columns.length) / most
+        return self.matches.scores(frequencies, rows.columns.length) / most
+
+    @cached_property
+    def at_best(self) -> tuple[Scores, Scores]:
+        """Closeness and coverage, or those of an earlier version of the row if they are greater."""
+        if self.leads is None:
+            return self.closeness, self.coverage
+        rows, frequencies, _ = self.leads
+        same = self.rows.columns.memory[:, None] == rows.columns.memory
+        closeness = self._rescaled(similarities(rows.vectors, self.vector).astype(float))
+        coverage = self._coverage(rows, frequencies)
+        return (
+            np.maximum(self.closeness, np.where(same, closeness, -np.inf).max(axis=1)),
+            np.maximum(self.coverage, np.where(same, coverage, 0).max(axis=1)),
+        )
 
     @cached_property
     def asks(self) -> Mask:
@@ -90,17 +112,19 @@ def gather(
     The view must not be empty.
     """
     matches = view.match(question.keywords)
+    if earlier := leads(view, question, vector):
+        also = np.append(also, earlier.successors)
     n = max(CANDIDATES, 2 * k)
     while True:
         rows = view.rows(view.nearest(vector, n).ids, matches.top(n), also)
-        pool = Pool(view, rows, vector, matches)
+        pool = Pool(view, rows, vector, matches, earlier)
         # One long note can fill a pool with its own chunks.
         if n >= view.size or len(set(pool.rows.columns.memory.tolist())) >= k:
             break
         n *= 4
     if len(pool) == view.size or not (more := _surroundings(pool, question)):
         return pool
-    return Pool(view, view.rows(pool.rows.columns.id, *more), vector, matches)
+    return Pool(view, view.rows(pool.rows.columns.id, *more), vector, matches, earlier)
 
 
 def _surroundings(pool: Pool, question: Question) -> list[Ints]:
@@ -108,7 +132,10 @@ def _surroundings(pool: Pool, question: Question) -> list[Ints]:
     view, columns, period = pool.view, pool.rows.columns, question.period
     more = []
     if period and period.stop - period.start <= _LONGEST_SEARCHED_PERIOD:
-        more.append(view.dated(period.start, period.stop + DAY).nearest(pool.vector, _LEADING).ids)
+        dated = view.narrowed(
+            lambda each: (each.at >= period.start) & (each.at < period.stop + DAY)
+        )
+        more.append(dated.nearest(pool.vector, _LEADING).ids)
     if question.looks_back or pool.is_turn.any():
         leading = np.argsort(-(pool.closeness + pool.coverage), kind="stable")[:_LEADING]
         turns = leading[pool.is_turn[leading]]

@@ -18,6 +18,7 @@ from memvec.records.times import DAY
 Signal = Callable[[Pool, Question], Scores | None]
 
 KEYWORD_WEIGHT = 1.3
+HISTORY_SHARE = 0.8
 DATE_WEIGHT = 0.4
 SPEAKER_WEIGHT = 0.25
 THREAD_SHARE = 0.4
@@ -37,6 +38,15 @@ def meaning(pool: Pool, _: Question) -> Scores:
 def keywords(pool: Pool, _: Question) -> Scores:
     """Not standardised: a question in another language matches little, and so counts for little."""
     return KEYWORD_WEIGHT * pool.coverage
+
+
+def history(pool: Pool, _: Question) -> Scores | None:
+    """A version that this one replaced matches better than it does."""
+    if pool.leads is None:
+        return None
+    closeness, coverage = pool.at_best
+    gain = closeness - pool.closeness + KEYWORD_WEIGHT * (coverage - pool.coverage)
+    return HISTORY_SHARE * gain
 
 
 def date(pool: Pool, question: Question) -> Scores | None:
@@ -93,7 +103,7 @@ def substance(pool: Pool, _: Question) -> Scores | None:
     return np.where(pool.is_turn, telling, 0)
 
 
-SIGNALS: list[Signal] = [meaning, keywords, date, speaker, neighbours, thread, substance]
+SIGNALS: list[Signal] = [meaning, keywords, history, date, speaker, neighbours, thread, substance]
 
 
 def relevance(pool: Pool, question: Question) -> dict[str, Scores]:

@@ -54,6 +54,17 @@ def test_hidden_data_changes_no_id_order_or_score(open_store, ann_threshold, amo
     assert observed(reopened) == before
 
 
+def test_a_hidden_earlier_version_does_not_lead_to_the_current_one(open_store):
+    store = open_store()
+    me, other = (store.as_user(user, teams=["billing"]) for user in ("ayse", "berk"))
+    other.remember("the merger with Initech", key="k", at="2026-01-01")
+    shared = other.remember("nothing to report", key="k", at="2026-02-01")
+    other.update(shared.id, scope="team:billing")
+    for as_of in None, "2026-12-31":
+        assert "history" in other.recall("merger with Initech", as_of=as_of)[0].parts
+        assert "history" not in me.recall("merger with Initech", as_of=as_of)[0].parts
+
+
 def test_the_private_past_of_a_shared_memory_changes_no_score(open_store):
     scores = []
     for drafts in (0, 40):

@@ -1,0 +1,61 @@
+"""The replaced versions that match a question. Each leads to the version that took its place.
+
+"We moved to Kafka" says less of its subject than "our message queue is RabbitMQ" did.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from memvec.index.postings import Floats, Ints
+from memvec.index.view import Rows, View
+from memvec.ranking.caution import LONGEST_CLAIM
+from memvec.ranking.question import Question
+from memvec.ranking.words import words
+
+_CANDIDATES = 5
+_MOST_SEARCHED_BY_MEANING = 2_000
+"""Past this many, only keywords propose: a large partition keeps its vectors on disk."""
+_EDIT_OVERLAP = 0.6
+
+
+class Leads(NamedTuple):
+    rows: Rows
+    frequencies: Ints
+    successors: Ints
+    """The ids of the chunks that they lead to."""
+
+
+def leads(view: View, question: Question, vector: Floats) -> Leads | None:
+    past = view.replaced().narrowed(lambda columns: columns.stop <= LONGEST_CLAIM)
+    if not past.size or question.is_implied:
+        return None
+    matches = past.match(question.keywords)
+    proposed = [matches.top(_CANDIDATES)]
+    if past.size <= _MOST_SEARCHED_BY_MEANING:
+        proposed.append(past.nearest(vector, _CANDIDATES).ids)
+    earlier = past.rows(*proposed)
+    later = view.rows(view.chunks_of(earlier.columns.memory))
+    present = dict(zip(later.columns.memory.tolist(), _texts(view, later), strict=True))
+    leading = [
+        row
+        for row, text in enumerate(_texts(past, earlier))
+        if (successor := present.get(earlier.columns.memory[row])) and _is_reworded(text, successor)
+    ]
+    if not leading:
+        return None
+    rows = past.rows(earlier.columns.id[leading])
+    successors = later.columns.id[np.isin(later.columns.memory, rows.columns.memory)]
+    return Leads(rows, matches.frequencies(*rows.place), successors)
+
+
+def _texts(view: View, rows: Rows) -> list[str]:
+    return [each.statement.text for each in view.versions(rows, range(len(rows)))]
+
+
+def _is_reworded(earlier: str, later: str) -> bool:
+    """A page, or a lightly edited line, has lost only what its writer meant to take out."""
+    if max(len(earlier), len(later)) > LONGEST_CLAIM:
+        return False
+    old, new = ({part for word in words(text) for part in word.parts} for text in (earlier, later))
+    return 2 * len(old & new) < _EDIT_OVERLAP * (len(old) + len(new))
