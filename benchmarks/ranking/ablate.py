@@ -9,7 +9,7 @@ from functools import cache
 from unittest import mock
 
 import numpy as np
-from memvec.eval import cached, loaded, read_suite, score
+from memvec.eval import cached, loaded, read_suite, score, with_keys
 from sets import DATA, FITTED, KEPT_BACK
 
 import memvec
@@ -19,6 +19,7 @@ NOTES = ["changed:right_first", "old_but_true:right_first", "past:right_first", 
 SETS = {
     "worknotes": ([DATA / "worknotes"], NOTES),
     "kept-back": (KEPT_BACK, NOTES),
+    "keyed": (KEPT_BACK, NOTES),
     "fitted": (FITTED, ["changed:right_first", "stale_rate"]),
     "timelines": ([DATA / "timelines"], ["changed:right_first"]),
     "locomo": ([DATA / "locomo" / "locomo-dev.json"], ["locomo_recall@10"]),
@@ -52,6 +53,8 @@ def column(name: str, embedder: memvec.Embedder, variants: dict = VARIANTS) -> l
     paths, measures = SETS[name]
     with ExitStack() as stack:
         suites = [read_suite(path) for path in paths]
+        if name == "keyed":
+            suites = list(map(with_keys, suites))
         stores = [stack.enter_context(loaded(suite, embedder)) for suite in suites]
         cells = []
         for variant in variants.values():

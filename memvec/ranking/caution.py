@@ -48,7 +48,9 @@ def bar(question: Question, anchor: Claim, other: Claim, pair: Evidence, rows: i
         return NEVER_SURE_ENOUGH
     # The order of a batch of writes may mean nothing, and a chat returns to its subjects.
     at_once = abs(one.at - two.at) < _ONE_SITTING and not (announced or question.is_implied)
-    return SURE if at_once or one.statement.thread or two.statement.thread else LIKELY
+    # Whoever keeps a fact under a key tends to use that key when the fact changes.
+    keyed = (one.statement.key or two.statement.key) and not question.is_implied
+    return SURE if at_once or keyed or one.statement.thread or two.statement.thread else LIKELY
 
 
 def _is_beside_the_point(pair: Evidence, rows: int) -> bool:

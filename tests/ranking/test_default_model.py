@@ -3,7 +3,7 @@
 from pathlib import Path
 
 import pytest
-from memvec.eval import cached, loaded, read_suite, score
+from memvec.eval import cached, loaded, read_suite, score, with_keys
 
 from tests.support import texts
 
@@ -67,6 +67,21 @@ def test_a_suite_that_the_judge_was_not_fitted_on(model, tmp_path):
     assert run["old_but_true:right_first"] >= 0.75
     assert run["identifier:right_first"] == 1
     assert run["abstention"] >= 0.5
+
+
+def test_keys_put_more_current_facts_first(model, tmp_path):
+    suite = with_keys(read_suite(SUITES / "charity"))
+    with loaded(suite, cached(model, tmp_path)) as store:
+        run = score(suite, store)
+    assert run["changed:right_first"] >= 0.7
+    assert run["stale_hits"] == 0
+
+
+def test_a_plain_update_outdates_a_fact_that_has_a_key(modelled):
+    old = modelled.remember("Pro costs $30 a month", key="pro", at="2025-01-01")
+    new = modelled.remember("Pro now costs $35 a month", at="2026-01-01")
+    found = [(hit.memory.id, hit.outdated_by) for hit in modelled.recall("How much is Pro?")]
+    assert found == [(new.id, None), (old.id, new.id)]
 
 
 def test_the_reranker_favours_the_passage_that_answers(modelled):
