@@ -41,7 +41,12 @@ _ROWS = (
     .where(versions.c.marker.is_(None))
 )
 _IN_PARTITION = versions.c.partition_id == bindparam("partition")
-_PARTITION_ROWS = _ROWS.where(_IN_PARTITION)
+_listed = versions.alias("listed")
+# SQLite sorts a subquery's ids, and so reads the file in order and not by an index's hops.
+_IN_PARTITION_BY_ID = versions.c.id.in_(
+    select(_listed.c.id).where(_listed.c.partition_id == bindparam("partition"))
+)
+_PARTITION_ROWS = _ROWS.where(_IN_PARTITION_BY_ID)
 _PARTITION_ROWS_WITH_VECTORS = _PARTITION_ROWS.add_columns(chunks.c.vector)
 # Adding zero keeps the planner on the primary key, off a scan of the partition.
 _VERSION_ROWS = _ROWS.add_columns(chunks.c.vector).where(
