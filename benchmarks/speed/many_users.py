@@ -4,6 +4,7 @@ import random
 import shutil
 from collections.abc import Iterator
 from concurrent.futures import ProcessPoolExecutor
+from datetime import UTC, date, datetime
 from functools import cache
 from itertools import islice
 from multiprocessing import get_context
@@ -109,19 +110,22 @@ def _collection(folder: Path) -> Any:
 
 def build_chroma(folder: Path) -> None:
     collection, embedder = _collection(folder), SyntheticEmbedder()
-    rows = ((who, str(item["text"])) for _, who, items in holdings(range(USERS)) for item in items)
+    rows = ((who, item) for _, who, items in holdings(range(USERS)) for item in items)
     while batch := list(islice(rows, 5_000)):
-        texts, stored = [text for _, text in batch], collection.count()
+        texts, stored = [item["text"] for _, item in batch], collection.count()
         collection.add(
             ids=[str(stored + number) for number in range(len(batch))],
             embeddings=embedder.embed_documents(texts),
             documents=texts,
-            metadatas=[{"audience": who} for who, _ in batch],
+            metadatas=[
+                {"audience": who, "at": item["at"].toordinal(), "until": date.max.toordinal()}
+                for who, item in batch
+            ],
         )
 
 
-def recall_with_chroma(folder: Path) -> Timing:
-    """Its quickest fair filter: one `$in` on one field, with no test of time."""
+def recall_with_chroma(folder: Path, valid_now: bool) -> Timing:
+    """Its quickest filter is one `$in` on one field. `valid_now` adds memvec's test of time."""
     from sentence_transformers import SentenceTransformer
 
     model = SentenceTransformer(memvec.DEFAULT_MODEL, model_kwargs={"dtype": "float32"})
@@ -130,7 +134,10 @@ def recall_with_chroma(folder: Path) -> Timing:
     def ask(each: tuple[int, str]) -> None:
         user, query = each
         audiences = [f"user:u{user}", f"team:t{user // USERS_PER_TEAM}", "org"]
-        where = {"audience": {"$in": audiences}}
+        where: dict[str, Any] = {"audience": {"$in": audiences}}
+        if valid_now:
+            today = datetime.now(UTC).toordinal()
+            where = {"$and": [where, {"at": {"$lte": today}}, {"until": {"$gt": today}}]}
         collection.query(model.encode([query]), n_results=10, where=where)
 
     timed(ask, questions(20))
@@ -154,7 +161,9 @@ def run(work: Path) -> None:
     report(f"recall, 100,000 memories ({answered:.0%} answered)", warm, floor, faster=False)
     report("  a user's first recall", first, warm, faster=False)
     report("  ten times the other users' data", apart(recall, crowded)[1], warm, faster=False)
-    report("  sentence-transformers + Chroma with where", apart(recall_with_chroma, chroma), warm)
+    for name, valid_now in ("audience", False), ("audience and time", True):
+        peer = apart(recall_with_chroma, chroma, valid_now)
+        report(f"  sentence-transformers + Chroma, where {name}", peer, warm)
 
     shutil.rmtree(scratch, ignore_errors=True)
     shutil.copytree(store, scratch)
