@@ -16,6 +16,7 @@ import numpy as np
 from filelock import FileLock, Timeout
 from xxhash import xxh3_128
 
+from memvec.index import chroma_residue
 from memvec.index.postings import Floats, Ints
 from memvec.ledger import patience
 from memvec.ledger.partitions import Partition
@@ -63,6 +64,14 @@ def remove(root: Path, partition_id: int, generation: int) -> None:
     """Delete an index, whichever process owns it. Waits for at most one batch of its writer."""
     with _write_lock(root, partition_id):
         _delete(root / f"{partition_id}-{generation}")
+
+
+def clear_residue(root: Path, partition_id: int, generation: int) -> None:
+    """For an index whose owner was killed before it could."""
+    folder = root / f"{partition_id}-{generation}"
+    if chroma_residue.find(folder):
+        with _write_lock(root, partition_id):
+            chroma_residue.clear(folder)
 
 
 @contextmanager
@@ -142,6 +151,7 @@ class FolderIndex:
             self._folder.mkdir(mode=0o700, exist_ok=True)
             self._as_left = None
             yield
+            chroma_residue.clear(self._folder)
             self._as_left = self._files()
 
     def open(self, in_ledger: Callable[[str], bool]) -> None:

@@ -103,6 +103,8 @@ class IndexKeeper:
                 outdated = [each for each in known if not partitions.is_at(connection, *each)]
             for partition_id, generation in outdated:
                 chroma_folder.remove(self._root, partition_id, generation)
+            for partition_id, generation in known.difference(outdated):
+                chroma_folder.clear_residue(self._root, partition_id, generation)
         except OSError as error:
             raise StoreError(
                 f"an index in {self._root} may still hold erased vectors ({error}); "

@@ -1,13 +1,15 @@
 """An erasure clears Chroma's files too, whatever the process that owns them is doing."""
 
+import ctypes
+import platform
 from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 import pytest
 
-from memvec.index import chroma_folder, keeper
+from memvec.index import chroma_folder, chroma_residue, keeper
 from memvec.index.chroma_folder import FolderIndex
-from tests.faults.processes import attached, caller, open_store
+from tests.faults.processes import attached, caller, die, open_store
 from tests.faults.samples import fill, traces_of, unfound
 from tests.support import Clock, texts
 
@@ -67,6 +69,49 @@ def test_a_memory_that_changed_audience_leaves_its_old_index(folder, rng, on_dis
         me.update(memory.id, scope="user")
         me.forget(memory.id)
         assert on_disk(pieces) == {}
+
+
+STRAY = b"\x5a" * 8
+
+
+def build_over_stray_memory(sync_threshold, *, killed=False):
+    """glibc then fills each new allocation, so what is never initialised can be seen on disk."""
+    ctypes.CDLL(None).mallopt(-6, STRAY[0] ^ 0xFF)  # M_PERTURB
+    chroma_folder._HNSW["sync_threshold"] = sync_threshold
+    if killed:
+        chroma_residue.clear = lambda folder: chroma_residue.find(folder) and die()
+    return attached().build_indexes()
+
+
+with_glibc = pytest.mark.skipif(platform.libc_ver()[0] != "glibc", reason="needs glibc's mallopt")
+
+
+@with_glibc
+@pytest.mark.parametrize("sync_threshold", [20_000, 200], ids=["unflushed", "flushed"])
+def test_an_index_holds_none_of_its_owners_memory(folder, spawn, rng, on_disk, sync_threshold):
+    with open_store(folder) as store:
+        held = texts(fill(caller(store), rng, 300))
+    for _ in "built", "reopened":
+        owner = spawn().attach(folder, ann_threshold=50)
+        assert owner.run(build_over_stray_memory, sync_threshold) == 1
+        assert on_disk([STRAY]) == {}
+        assert all(text in texts(owner.call("recall", text[::-1])) for text in held[::30])
+        assert owner.call("index_health")[0].indexed == len(held)
+        owner.detach()
+        assert on_disk([STRAY]) == {}
+
+
+@with_glibc
+def test_an_erasure_clears_what_a_killed_owner_left(folder, spawn, rng, on_disk):
+    with open_store(folder) as store:
+        me = caller(store)
+        fill(me, rng, 60, scope="team:billing")
+        private = me.remember("in no index")
+        owner = spawn().attach(folder, ann_threshold=50)
+        assert owner.start(build_over_stray_memory, 20_000, killed=True).died()
+        assert on_disk([STRAY]) == {STRAY: {"data_level0.bin", "length.bin"}}
+        me.forget(private.id)
+        assert on_disk([STRAY]) == {}
 
 
 def wait_until_removed(index):
