@@ -177,7 +177,14 @@ class FolderIndex:
         self.through, self._witness = seal or (None, "")
 
     def add(self, ids: Ints, vectors: Floats) -> None:
-        self._collection.upsert(ids=[str(each) for each in ids.tolist()], embeddings=vectors)
+        names = [str(each) for each in ids.tolist()]
+        if not self.size:
+            # The first row creates the graph's files. Clear them before a flush puts rows there.
+            self._collection.upsert(ids=names[:1], embeddings=vectors[:1])
+            chroma_residue.clear(self._folder)
+            names, vectors, self.size = names[1:], vectors[1:], 1
+        if names:
+            self._collection.upsert(ids=names, embeddings=vectors)
 
     def caught_up(self, counter: int, witness: str) -> None:
         """`witness` names the latest write, to tell this ledger from an older copy of it."""

@@ -18,7 +18,7 @@ def find(folder: Path) -> list[Path]:
 
 
 def _is_unused(path: Path) -> bool:
-    if path.name == "data_level0.bin":  # The first flush writes over all of it.
+    if path.name == "data_level0.bin":  # It holds no row until the first flush.
         return not path.with_name("index_metadata.pickle").exists()
     return path.name == "length.bin"  # Lengths are computed only in the cosine space.
 

@@ -87,10 +87,16 @@ with_glibc = pytest.mark.skipif(platform.libc_ver()[0] != "glibc", reason="needs
 
 
 @with_glibc
-@pytest.mark.parametrize("sync_threshold", [20_000, 200], ids=["unflushed", "flushed"])
-def test_an_index_holds_none_of_its_owners_memory(folder, spawn, rng, on_disk, sync_threshold):
+@pytest.mark.parametrize(
+    ("rows", "sync_threshold"),
+    [(300, 20_000), (300, 200), (60, 50)],
+    ids=["unflushed", "flushed", "flushed-with-room-to-spare"],
+)
+def test_an_index_holds_none_of_its_owners_memory(
+    folder, spawn, rng, on_disk, rows, sync_threshold
+):
     with open_store(folder) as store:
-        held = texts(fill(caller(store), rng, 300))
+        held = texts(fill(caller(store), rng, rows))
     for _ in "built", "reopened":
         owner = spawn().attach(folder, ann_threshold=50)
         assert owner.run(build_over_stray_memory, sync_threshold) == 1
@@ -109,7 +115,7 @@ def test_an_erasure_clears_what_a_killed_owner_left(folder, spawn, rng, on_disk)
         private = me.remember("in no index")
         owner = spawn().attach(folder, ann_threshold=50)
         assert owner.start(build_over_stray_memory, 20_000, killed=True).died()
-        assert on_disk([STRAY]) == {STRAY: {"data_level0.bin", "length.bin"}}
+        assert "data_level0.bin" in on_disk([STRAY])[STRAY]
         me.forget(private.id)
         assert on_disk([STRAY]) == {}
 
