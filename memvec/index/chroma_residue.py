@@ -3,18 +3,16 @@
 That can hold any text or vector that the process has handled, erased or from another partition.
 """
 
-from contextlib import suppress
 from pathlib import Path
 
 
 def find(folder: Path) -> list[Path]:
     """The files of an index that hold such residue, and nothing else."""
-    found = []
-    for path in folder.glob("*/*"):
-        with suppress(FileNotFoundError):  # Its owner may be deleting it.
-            if _is_unused(path) and path.read_bytes().strip(b"\0"):
-                found.append(path)
-    return found
+    try:
+        unused = filter(_is_unused, folder.glob("*/*"))
+        return [path for path in unused if path.read_bytes().strip(b"\0")]
+    except FileNotFoundError:  # Its owner is deleting it.
+        return []
 
 
 def _is_unused(path: Path) -> bool:

@@ -39,6 +39,13 @@ def save_small_model(folder):
     SentenceTransformer(str(folder), device="cpu").save(str(folder))
 
 
+def holds(models, pattern):
+    try:
+        return any(models.glob(f"*/**/{pattern}"))
+    except FileNotFoundError:  # The export removes its working folders as it goes.
+        return False
+
+
 def kill_exports(scratch, kills):
     """Each export is a fork of this process, which has paid for importing torch."""
     model, rng = str(scratch / "model"), random.Random(0)
@@ -57,7 +64,7 @@ def kill_exports(scratch, kills):
         entry, process = exporting(f"cache-{kill}")
         # Each stage leaves a file of its own, so the kill can follow any of them.
         stage = ["float32.onnx", "tokenizer*", "int8.onnx", "model.onnx"][kill % 4]
-        while not any(entry.parent.glob(f"*/**/{stage}")):
+        while not holds(entry.parent, stage):
             assert process.is_alive() or any(entry.glob(stage))
         time.sleep(rng.uniform(0, 0.005))
         process.kill()
