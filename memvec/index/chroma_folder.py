@@ -44,6 +44,10 @@ def _write_lock(root: Path, partition_id: int) -> FileLock:
     return FileLock(root / f"{partition_id}.lock", patience.seconds(), mode=0o600)
 
 
+def _folder_of(root: Path, partition_id: int, generation: int) -> Path:
+    return root / f"{partition_id}-{generation}"
+
+
 def _delete(path: Path) -> None:
     # A query takes no lock, and may put back an empty database while the folder is being emptied.
     shutil.rmtree(path, ignore_errors=True)
@@ -63,12 +67,12 @@ def folders(root: Path) -> list[tuple[int, int]]:
 def remove(root: Path, partition_id: int, generation: int) -> None:
     """Delete an index, whichever process owns it. Waits for at most one batch of its writer."""
     with _write_lock(root, partition_id):
-        _delete(root / f"{partition_id}-{generation}")
+        _delete(_folder_of(root, partition_id, generation))
 
 
 def clear_residue(root: Path, partition_id: int, generation: int) -> None:
     """For an index whose owner was killed before it could."""
-    folder = root / f"{partition_id}-{generation}"
+    folder = _folder_of(root, partition_id, generation)
     if chroma_residue.find(folder):
         with _write_lock(root, partition_id):
             chroma_residue.clear(folder)
@@ -115,7 +119,7 @@ class FolderIndex:
         self.size = 0
         self._witness = ""
         self._root = root
-        self._folder = root / f"{partition.id}-{partition.generation}"
+        self._folder = _folder_of(root, partition.id, partition.generation)
         self._owner = FileLock(root / f"{partition.id}.owner", mode=0o600, thread_local=False)
         self.closed = False
         self._client: Any = None

@@ -27,8 +27,10 @@ class Leads(NamedTuple):
 
 
 def leads(view: View, question: Question, vector: Floats) -> Leads | None:
+    if question.is_implied:
+        return None
     past = view.replaced().narrowed(lambda columns: columns.stop <= LONGEST_CLAIM)
-    if not past.size or question.is_implied:
+    if not past.size:
         return None
     matches = past.match(question.keywords)
     proposed = [matches.top(_CANDIDATES)]

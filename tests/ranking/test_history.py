@@ -2,9 +2,8 @@
 
 import pytest
 
-from tests.support import texts
+from tests.support import FILLER, texts
 
-FILLER = [{"text": f"Shelf {n} of the pantry holds jar {n * 7}"} for n in range(300)]
 QUESTION = "Which message queue do we use?"
 CHATTER = "The queue at lunch was long"
 

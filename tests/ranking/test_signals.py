@@ -4,9 +4,7 @@ from uuid import uuid4
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from tests.support import texts
-
-FILLER = [{"text": f"Shelf {n} of the pantry holds jar {n * 7}"} for n in range(300)]
+from tests.support import FILLER, texts
 
 
 def turns(thread, *lines):
