@@ -5,9 +5,9 @@ import os
 import tempfile
 from pathlib import Path
 
-from . import cold_start, conversations, many_users, million
+from . import cold_start, conversations, growth, many_users, million
 
-PARTS = ["cold", "conversations", "users", "million"]
+PARTS = ["cold", "conversations", "growth", "users", "million"]
 
 os.environ["HF_HUB_DISABLE_TELEMETRY"] = "1"
 parser = argparse.ArgumentParser(prog="python -m benchmarks.speed", description=__doc__)
@@ -26,6 +26,8 @@ with tempfile.TemporaryDirectory() as scratch:
         conversations.run(options.locomo, options.mem0_python)
     elif "conversations" in parts:
         print("The conversations part is left out: it needs --locomo FILE.")
+    if "growth" in parts:
+        growth.run()
     if "users" in parts:
         many_users.run(work)
     if "million" in parts:
