@@ -17,13 +17,15 @@ from memvec.index.chroma.scheduling import Scheduler, is_behind, is_small
 from memvec.index.loading import ids_to_index, load_vectors
 from memvec.index.postings import Floats, Ints
 from memvec.ledger import partitions
-from memvec.ledger.chunks import decode_model
+from memvec.ledger.chunks import read_model
 from memvec.ledger.database import Database
 from memvec.ledger.partitions import Partition
 
 log = logging.getLogger("memvec")
 
 DEBOUNCE_SECONDS = 2.0
+SEARCHES_PER_REBUILD = 5_000
+"""About as many exact searches as cost one build. Both grow with the partition."""
 _RETRY_SECONDS = 30.0
 _BATCH = 2_000
 _SLOWER_TO_LOAD_THAN_TO_OPEN = 100_000
@@ -52,6 +54,8 @@ class EmbeddedIndexes:
         self._on_ready = on_ready
         self._indexes: dict[int, FolderIndex] = {}
         """Least recently used first."""
+        self._searched_exactly: dict[int, tuple[int, int]] = {}
+        """For a partition with no index: its generation, and the searches in that."""
         self._scheduler = Scheduler()
         self._state, self._building = ProcessLock(), ProcessLock()
         self._closed = database.read_only
@@ -68,10 +72,18 @@ class EmbeddedIndexes:
         if small or (large and not index and FolderIndex(self._root, partition).sealed):
             self._try_to_update(partition, wait=False, catch_up=small)
             index = self._current(partition)
-        else:
+        elif index or self._is_worth_building(partition):
             update = partial(self._try_to_update, partition, wait=True)
             self._scheduler.run_later(partition, update, DEBOUNCE_SECONDS)
         return index.through if index else None
+
+    def _is_worth_building(self, partition: Partition) -> bool:
+        """Where one erasure has deleted the index another may, so a rebuild has to be earned."""
+        generation, searches = self._searched_exactly.get(partition.id, (-1, 0))
+        searches = searches + 1 if generation == partition.generation else 1
+        self._searched_exactly[partition.id] = partition.generation, searches
+        is_earned = not partition.generation or searches >= SEARCHES_PER_REBUILD
+        return is_earned or FolderIndex(self._root, partition).sealed
 
     def propose(self, partition: Partition, vector: Floats, n: int) -> Ints | None:
         index = self._current(partition)
@@ -190,12 +202,13 @@ class EmbeddedIndexes:
                 latest = partitions.find(connection, index.partition.audience)
                 ids = ids_to_index(connection, index.partition.id, index.through or 0)
                 last_write = latest_write(connection, index.partition.id)
-            if latest is None or latest.model is None:
+                model = read_model(connection)
+            if latest is None or model is None:
                 raise _Outdated
             for start in range(0, len(ids), _BATCH):
                 if self._closed:
                     return
-                self._add(index, ids[start : start + _BATCH], decode_model(latest.model).dimension)
+                self._add(index, ids[start : start + _BATCH], model.dimension)
             with index.writing():
                 index.caught_up(latest.counter, last_write)
         if index.through is not None and not was_ready:
