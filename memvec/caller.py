@@ -64,9 +64,9 @@ class Caller(BaseCaller):
         """Start a session, or go on with it. With a `ttl`, it is erased whole once that idle."""
         return Session(self, name, ttl)
 
-    def sessions(self) -> builtins.list[SessionInfo]:
-        """This user's sessions, the last one used first."""
-        return list_sessions(self)
+    def sessions(self, *, limit: int | None = None, offset: int = 0) -> builtins.list[SessionInfo]:
+        """This user's sessions, the last one used first: all, or `limit` of them from `offset`."""
+        return list_sessions(self, limit, offset)
 
     def context(self, query: str, *, budget: int, **options: Unpack[ContextArguments]) -> Context:
         """The memories that a turn needs, as a prompt of at most `budget` tokens.

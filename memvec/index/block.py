@@ -11,6 +11,9 @@ from numpy.typing import NDArray
 from memvec.index.postings import Floats, Ints, Mask, Postings, runs
 from memvec.records.times import NEVER
 
+OPENING = 400
+"""Characters. A search of the present reads no further into a replaced version."""
+
 
 class Columns(NamedTuple):
     """One number for each chunk. Times are microseconds; names are tokens, and 0 if absent."""
@@ -29,6 +32,7 @@ class Columns(NamedTuple):
     withdrawn: Ints
     begun: Ints
     ended: Ints
+    partition: Ints
     origin: Ints
     """The partition that an old version was written for, or 0 for the one that it is in."""
     entered: Ints
@@ -95,6 +99,15 @@ class Block:
         return self.table.nbytes + self.terms.nbytes + self.facets.nbytes + vectors + magnitudes
 
 
+class Sizes(NamedTuple):
+    """Of a segment, whatever a search selects of it."""
+
+    indexable: int
+    """The rows that a vector index would hold."""
+    standing: int
+    """The rows that nothing replaces. Only these count toward `ann_threshold`."""
+
+
 class Selection(NamedTuple):
     """The rows of a block that one search may see."""
 
@@ -102,16 +115,15 @@ class Selection(NamedTuple):
     mask: Mask
     size: int
     terms: int
-    indexable: int
-    """How many rows a vector index would hold, selected or not."""
+    sizes: Sizes
 
     def narrowed(self, mask: Mask) -> "Selection":
-        return _selection(self.block, self.mask & mask, self.indexable)
+        return _selection(self.block, self.mask & mask, self.sizes)
 
 
-def _selection(block: Block, mask: Mask, indexable: int) -> Selection:
+def _selection(block: Block, mask: Mask, sizes: Sizes) -> Selection:
     terms = int(block.columns.length.sum(where=mask))
-    return Selection(block, mask, int(np.count_nonzero(mask)), terms, indexable)
+    return Selection(block, mask, int(np.count_nonzero(mask)), terms, sizes)
 
 
 class _Present(NamedTuple):
@@ -130,24 +142,27 @@ class Segment:
         self.size = int(np.count_nonzero(self.alive))
         self._known: _Present | None = None
 
-    def without(self, version_ids: Ints) -> "Segment":
-        versions = self.block.columns.version
+    def without(self, version_ids: Ints, partition_ids: Sequence[int]) -> "Segment":
+        columns = self.block.columns
         # Most changes are new versions, which no older block can hold.
         older = version_ids[version_ids <= self._last_version]
-        if not len(older) or not (changed := np.isin(versions, older) & self.alive).any():
+        if not (len(older) or partition_ids):
             return self
-        return Segment(self.block, self.alive & ~changed)
+        changed = np.isin(columns.version, older) | np.isin(columns.partition, partition_ids)
+        return Segment(self.block, self.alive & ~changed) if (changed & self.alive).any() else self
 
     @cached_property
     def _last_version(self) -> int:
         return int(self.block.columns.version.max())
 
     @cached_property
-    def indexable(self) -> int:
-        return int(np.count_nonzero(self.alive & (self.block.columns.origin == 0)))
+    def sizes(self) -> Sizes:
+        own = self.alive & (self.block.columns.origin == 0)
+        standing = own & (self.block.columns.until == NEVER)
+        return Sizes(int(np.count_nonzero(own)), int(np.count_nonzero(standing)))
 
     def select(self, mask: Mask) -> Selection:
-        return _selection(self.block, mask, self.indexable)
+        return _selection(self.block, mask, self.sizes)
 
     def present(self, now: int) -> _Present:
         """The answer is kept until the next row starts, ends or expires."""
@@ -172,7 +187,8 @@ class Segment:
         return self.alive & began & in_recall & (columns.expires_at > now)
 
     def replaced_by(self, moment: int, now: int) -> Mask:
-        return self.ever_held(now) & self._over(moment, now)
+        is_opening = self.block.columns.start < OPENING
+        return self.ever_held(now) & self._over(moment, now) & is_opening
 
     def _begun(self, moment: int, now: int) -> Mask:
         """What a write has seen happen holds for the present, even if the clock is behind it."""

@@ -1,16 +1,18 @@
 """Partitions held in memory, each brought up to the ledger snapshot of the search that uses it."""
 
 import time
-from collections.abc import Mapping
+from collections.abc import Hashable, Mapping, Sequence
 from dataclasses import dataclass, field
+from itertools import chain
 
 import numpy as np
 from sqlalchemy import Connection
 
 from memvec.forks import ProcessLock
 from memvec.index.block import Segment, merge
-from memvec.index.loading import load_changes, load_partition
-from memvec.ledger.partitions import CHANGES_KEPT, Partition, changed_since
+from memvec.index.loading import Part, holds_fewer, load_changes, load_partitions
+from memvec.index.reach import Group, Reaches
+from memvec.ledger.partitions import CHANGES_KEPT, changed_since
 
 _MERGE_RATIO = 8
 _LARGEST_MERGE = 50_000  # Rows; a larger one would be a visible pause in somebody's search.
@@ -19,20 +21,28 @@ _LOAD_LOCKS = 64
 
 @dataclass(eq=False)
 class Cached:
-    """A partition as of one counter value. Catching up makes a new one and shares the blocks."""
+    """A group as of one snapshot. Catching up makes a new one and shares the blocks."""
 
-    counter: int
+    counters: Mapping[int, int]
     segments: list[Segment]
+    has_past: bool
     used: float = field(default_factory=time.monotonic)
     nbytes: int = 0
     """As last counted."""
 
+    def is_ahead_of(self, counters: Mapping[int, int]) -> bool:
+        return any(own > counters.get(each, own) for each, own in self.counters.items())
+
+    def serves(self, group: Group, with_past: bool) -> bool:
+        return self.counters == group.counters and (self.has_past or not with_past)
+
 
 class PartitionCache:
-    def __init__(self, max_bytes: int, vectors_below: int) -> None:
+    def __init__(self, max_bytes: int, ann_threshold: int) -> None:
         self._max_bytes = max_bytes
-        self._vectors_below = vectors_below
-        self.entries: Mapping[int, Cached] = {}
+        self._ann_threshold = ann_threshold
+        self.reaches = Reaches()
+        self.entries: Mapping[Hashable, Cached] = {}
         """Replaced, never changed: read before a snapshot begins, it is never ahead of it."""
         self._bytes = 0
         self._lock = ProcessLock()
@@ -41,60 +51,69 @@ class PartitionCache:
     def segments(
         self,
         connection: Connection,
-        partitions: list[Partition],
-        earlier: Mapping[int, Cached],
+        groups: Sequence[Group],
+        earlier: Mapping[Hashable, Cached],
         dimension: int,
+        *,
+        with_past: bool,
     ) -> list[list[Segment]]:
-        """Each partition exactly as this snapshot has it. `earlier` is `entries` from before it."""
+        """Each group exactly as this snapshot has it. `earlier` is `entries` from before it."""
         started = time.monotonic()
         found = []
-        for partition in partitions:
-            cached = earlier.get(partition.id)
-            if cached is None or cached.counter != partition.counter:
-                with self._loading[partition.id % _LOAD_LOCKS]:
-                    latest = self.entries.get(partition.id)
-                    if latest and latest.counter <= partition.counter:
+        for group in groups:
+            cached = earlier.get(group.key)
+            if cached is None or not cached.serves(group, with_past):
+                with self._loading[hash(group.key) % _LOAD_LOCKS]:
+                    latest = self.entries.get(group.key)
+                    if latest and not latest.is_ahead_of(group.counters):
                         cached = latest
-                    cached = self._caught_up(connection, partition, cached, dimension)
-                    self._keep(partition.id, cached)
-            self._touch(partition.id, cached)
+                    cached = self._loaded(connection, group, cached, dimension, with_past)
+                    self._keep(group.key, cached)
+            self._touch(group.key, cached)
             found.append(cached.segments)
         if self._bytes > self._max_bytes:
             self._evict(used_before=started)
         return found
 
-    def _caught_up(
-        self, connection: Connection, partition: Partition, cached: Cached | None, dimension: int
+    def _loaded(
+        self,
+        connection: Connection,
+        group: Group,
+        cached: Cached | None,
+        dimension: int,
+        with_past: bool,
     ) -> Cached:
-        if cached is None or not 0 <= partition.counter - cached.counter <= CHANGES_KEPT:
-            blocks = load_partition(
-                connection, partition.id, dimension, vectors_below=self._vectors_below
+        ids, threshold = list(group.counters), self._ann_threshold
+        if cached is None or not any(_can_follow(cached, group, each) for each in ids):
+            large = not holds_fewer(connection, ids, "present", threshold)
+            blocks = load_partitions(
+                connection, ids, "all" if large else "present", None if large else dimension
             )
-            return Cached(partition.counter, [Segment(block) for block in blocks])
-        if cached.counter == partition.counter:
-            return cached
-        changed = changed_since(connection, partition.id, cached.counter)
-        segments = [each.without(np.array(changed)) for each in cached.segments]
-        segments = [each for each in segments if each.size]
-        segments += map(Segment, load_changes(connection, partition.id, changed, dimension))
-        while len(segments) > 1 and _worth_merging(*segments[-2:]):
-            segments[-2:] = [merge(segments[-2:])]
-        return Cached(partition.counter, segments)
+            cached = Cached(group.counters, list(map(Segment, blocks)), has_past=large)
+        elif cached.counters != group.counters:
+            cached = _caught_up(connection, group, cached, dimension)
+        # Chroma proposes old chunks too, and how many it lacks is told by counting them all.
+        large = sum(each.sizes.standing for each in cached.segments) >= threshold
+        if (with_past or large) and not cached.has_past:
+            few = holds_fewer(connection, ids, "past", threshold)
+            past = load_partitions(connection, ids, "past", dimension if few else None)
+            cached = Cached(group.counters, [*map(Segment, past), *cached.segments], has_past=True)
+        return cached
 
-    def _keep(self, partition_id: int, cached: Cached) -> None:
+    def _keep(self, key: Hashable, cached: Cached) -> None:
         with self._lock:
-            previous = self.entries.get(partition_id)
-            if previous is None or previous.counter <= cached.counter:
-                self.entries = {**self.entries, partition_id: cached}
+            previous = self.entries.get(key)
+            if previous is None or not previous.is_ahead_of(cached.counters):
+                self.entries = {**self.entries, key: cached}
                 self._bytes += cached.nbytes - (previous.nbytes if previous else 0)
 
-    def _touch(self, partition_id: int, cached: Cached) -> None:
+    def _touch(self, key: Hashable, cached: Cached) -> None:
         cached.used = time.monotonic()
         # Counted on each use, since an exact search may have loaded vectors.
         nbytes = sum(segment.block.nbytes for segment in cached.segments)
         if nbytes != cached.nbytes:
             with self._lock:
-                if self.entries.get(partition_id) is cached:
+                if self.entries.get(key) is cached:
                     self._bytes += nbytes - cached.nbytes
                     cached.nbytes = nbytes
 
@@ -109,15 +128,41 @@ class PartitionCache:
         """Least recently used first, but never what the running search needs."""
         with self._lock:
             entries = dict(self.entries)
-            for partition_id, cached in sorted(entries.items(), key=lambda item: item[1].used):
+            for key, cached in sorted(entries.items(), key=lambda item: item[1].used):
                 if self._bytes <= self._max_bytes or cached.used >= used_before:
                     break
-                self._bytes -= entries.pop(partition_id).nbytes
+                self._bytes -= entries.pop(key).nbytes
             self.entries = entries
 
     def clear(self) -> None:
         with self._lock:
             self.entries, self._bytes = {}, 0
+
+
+def _can_follow(cached: Cached, group: Group, partition_id: int) -> bool:
+    """Whether the partition's log still has every change since it was cached."""
+    then, now = cached.counters.get(partition_id), group.counters.get(partition_id)
+    return then is not None and now is not None and 0 <= now - then <= CHANGES_KEPT
+
+
+def _caught_up(connection: Connection, group: Group, cached: Cached, dimension: int) -> Cached:
+    differing = {each for each, _ in cached.counters.items() ^ group.counters.items()}
+    changed = {
+        each: changed_since(connection, each, cached.counters[each])
+        for each in differing
+        if _can_follow(cached, group, each)
+    }
+    unlogged = sorted(differing - changed.keys())
+    version_ids = np.fromiter(chain.from_iterable(changed.values()), np.int64)
+    segments = [each.without(version_ids, unlogged) for each in cached.segments]
+    segments = [each for each in segments if each.size]
+    part: Part = "all" if cached.has_past else "present"
+    joined = [each for each in unlogged if each in group.counters]
+    segments += map(Segment, load_partitions(connection, joined, part, dimension))
+    segments += map(Segment, load_changes(connection, changed, part, dimension))
+    while len(segments) > 1 and _worth_merging(*segments[-2:]):
+        segments[-2:] = [merge(segments[-2:])]
+    return Cached(group.counters, segments, cached.has_past)
 
 
 def _worth_merging(older: Segment, newer: Segment) -> bool:

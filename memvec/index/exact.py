@@ -31,7 +31,7 @@ class VectorSearch(Protocol):
     def nearest(
         self,
         reader: VectorReader,
-        partition: Partition,
+        partition: Partition | None,
         selections: Sequence[Selection],
         vector: Floats,
         n: int,
@@ -51,7 +51,7 @@ class ExactSearch:
     def nearest(
         self,
         reader: VectorReader,
-        partition: Partition,
+        partition: Partition | None,
         selections: Sequence[Selection],
         vector: Floats,
         n: int,

@@ -25,6 +25,7 @@ _LEAST_COSINE = 0.95
 _STORED = np.dtype("<f2")
 
 _measured = WeakKeyDictionary[LocalEmbedder, Vectors]()
+_matched = WeakKeyDictionary[LocalEmbedder, str]()
 
 
 def _vectors(embedder: LocalEmbedder) -> Vectors:
@@ -43,11 +44,15 @@ def record_fingerprint(connection: Connection, embedder: Embedder | None) -> Non
 
 
 def require_same_weights(connection: Connection, embedder: Embedder) -> None:
+    require_fingerprint(read_setting(connection, "fingerprint"), embedder)
+
+
+def require_fingerprint(recorded: str | None, embedder: Embedder) -> None:
     """Call it after embedding. It loads no model, and passes a store that has no fingerprint."""
-    if not (isinstance(embedder, LocalEmbedder) and embedder.has_embedded):
+    if not (recorded and isinstance(embedder, LocalEmbedder) and embedder.has_embedded):
         return
-    encoded, _, name = (read_setting(connection, "fingerprint") or "").partition(" ")
-    if name != embedder.name:
+    encoded, _, name = recorded.partition(" ")
+    if name != embedder.name or _matched.get(embedder) == encoded:
         return
     try:
         then = np.frombuffer(base64.b64decode(encoded), _STORED).reshape(len(_TEXTS), -1)
@@ -59,3 +64,4 @@ def require_same_weights(connection: Connection, embedder: Embedder) -> None:
             f"{name!r} no longer gives the vectors that the store was embedded with, so its "
             "weights have changed; restore the old ones, or convert the store with `memvec reindex`"
         )
+    _matched[embedder] = encoded

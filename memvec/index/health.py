@@ -3,7 +3,7 @@
 from sqlalchemy import Connection, func, select
 
 from memvec.index.chroma.search import IndexManager
-from memvec.index.loading import indexable_chunks
+from memvec.index.loading import standing_chunks
 from memvec.ledger import partitions
 from memvec.ledger.partitions import Partition
 from memvec.records.access import Identity
@@ -11,7 +11,7 @@ from memvec.records.results import IndexHealth
 
 
 def size_of(connection: Connection, partition: Partition) -> int:
-    chunks = indexable_chunks(partition.id).subquery()
+    chunks = standing_chunks(partition.id).subquery()
     return connection.execute(select(func.count()).select_from(chunks)).scalar_one()
 
 

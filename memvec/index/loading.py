@@ -1,15 +1,27 @@
 """Reads blocks and vectors out of the ledger."""
 
-from array import array
-from collections.abc import Iterable, Iterator, Sequence
-from functools import lru_cache
-from typing import Any
+from collections.abc import Iterable, Mapping, Sequence
+from functools import cache, lru_cache
+from itertools import chain
+from typing import Any, Literal
 
 import numpy as np
 from pydantic_core import from_json
-from sqlalchemy import Connection, Row, Select, bindparam, func, select
+from sqlalchemy import (
+    BindParameter,
+    ColumnElement,
+    Connection,
+    Integer,
+    Select,
+    and_,
+    bindparam,
+    func,
+    select,
+    true,
+    type_coerce,
+)
 
-from memvec.index.block import Block, Columns
+from memvec.index.block import OPENING, Block, Columns
 from memvec.index.encoding import TERM, VECTOR
 from memvec.index.postings import Floats, Ints, Mask, Postings, runs
 from memvec.ledger.chunks import STORED_TERMS, STORED_VECTOR
@@ -18,51 +30,51 @@ from memvec.ledger.schema import chunks, contents, versions
 from memvec.records.batches import batches
 from memvec.records.facets import facets_of, token
 from memvec.records.ranges import Range
+from memvec.records.times import NEVER
 
+_ROWS_PER_PAGE = 1_000
 _ROWS_PER_BLOCK = 250_000  # Bounds the memory that sorting a block's terms takes.
 
-_ROWS = (
-    select(
-        chunks.c.id,
-        versions.c.id,
-        versions.c.memory_id,
-        chunks.c.start,
-        chunks.c.stop,
-        versions.c.at,
-        versions.c.until,
-        versions.c.expires_at,
-        versions.c.withdrawn,
-        versions.c.begun,
-        versions.c.ended,
-        versions.c.origin_id,
-        versions.c.entered,
-        versions.c.scope,
-        contents.c.details,
-        STORED_TERMS,
-    )
-    .select_from(versions)
-    .join(contents, contents.c.id == versions.c.id)
-    .join(chunks, chunks.c.version_id == versions.c.id)
-    .where(versions.c.marker.is_(None))
-)
-_IN_PARTITION = versions.c.partition_id == bindparam("partition")
-_listed = versions.alias("listed")
-# SQLite sorts a subquery's ids, and so reads the file in order and not by an index's hops.
-_IN_PARTITION_BY_ID = versions.c.id.in_(
-    select(_listed.c.id).where(_listed.c.partition_id == bindparam("partition"))
-)
-_PARTITION_ROWS = _ROWS.where(_IN_PARTITION_BY_ID)
-_PARTITION_ROWS_WITH_VECTORS = _PARTITION_ROWS.add_columns(STORED_VECTOR)
-# Adding zero keeps the planner on the primary key, off a scan of the partition.
-_VERSION_ROWS = _ROWS.add_columns(STORED_VECTOR).where(
-    versions.c.id.in_(bindparam("ids", expanding=True)),
-    versions.c.partition_id + 0 == bindparam("partition"),
-)
-_OWN_CHUNKS = (
+Part = Literal["present", "past", "all"]
+"""The past is what no search of the present needs: replaced versions, but for their openings."""
+
+_IS_PAST = and_(versions.c.ended, chunks.c.start >= OPENING)
+_PARTS: dict[Part, ColumnElement[bool]] = {"present": ~_IS_PAST, "past": _IS_PAST, "all": true()}
+_NUMBERS = {
+    "id": chunks.c.id,
+    "version": versions.c.id,
+    "start": chunks.c.start,
+    "stop": chunks.c.stop,
+    "partition": versions.c.partition_id,
+    "origin": versions.c.origin_id,
+    **{
+        name: type_coerce(versions.c[name], Integer)
+        for name in ("at", "until", "expires_at", "withdrawn", "begun", "ended", "entered")
+    },
+}
+"""The `Columns` that the ledger holds as they are."""
+_CHUNKS = (
     select(chunks.c.id)
     .join_from(versions, chunks, chunks.c.version_id == versions.c.id)
-    .where(_IN_PARTITION, versions.c.marker.is_(None))
+    .where(versions.c.marker.is_(None))
 )
+_ROWS = _CHUNKS.join(contents, contents.c.id == versions.c.id).with_only_columns(
+    versions.c.memory_id, versions.c.scope, contents.c.details, STORED_TERMS, *_NUMBERS.values()
+)
+_PARTITIONS: BindParameter[int] = bindparam("partitions", expanding=True)
+_listed = versions.alias("listed")
+_WHERE = {
+    # SQLite sorts a subquery's ids, and so reads the file in order and not by an index's hops.
+    "partitions": versions.c.id.in_(
+        select(_listed.c.id).where(_listed.c.partition_id.in_(_PARTITIONS))
+    ),
+    # Adding zero keeps the planner on the primary key, off a scan of the partition.
+    "versions": and_(
+        versions.c.id.in_(bindparam("ids", expanding=True)),
+        versions.c.partition_id + 0 == bindparam("partition"),
+    ),
+}
+_IS_STANDING = versions.c.until == NEVER
 _VECTORS = select(chunks.c.id, STORED_VECTOR).where(
     chunks.c.id.in_(bindparam("ids", expanding=True))
 )
@@ -73,28 +85,54 @@ _DETAILS = (
 )
 
 
-def load_partition(
-    connection: Connection, partition_id: int, dimension: int, *, vectors_below: int
+@cache
+def _rows(of: str, part: Part, with_vectors: bool) -> Select[*tuple[Any, ...]]:
+    rows = _ROWS.where(_WHERE[of], _PARTS[part])
+    return rows.add_columns(STORED_VECTOR) if with_vectors else rows
+
+
+@cache
+def _count(part: Part) -> Select[int]:
+    counted = _IS_STANDING if part == "present" else _PARTS[part]
+    found = _CHUNKS.where(versions.c.partition_id.in_(_PARTITIONS), counted)
+    return select(func.count()).select_from(found.limit(bindparam("most")).subquery())
+
+
+def holds_fewer(connection: Connection, partition_ids: Sequence[int], part: Part, n: int) -> bool:
+    """It counts no further than `n`. Of the present it counts only the standing chunks."""
+    counts = (
+        connection.execute(_count(part), {"partitions": batch, "most": n}).scalar_one()
+        for batch in batches(partition_ids)
+    )
+    return sum(counts) < n
+
+
+def load_partitions(
+    connection: Connection, partition_ids: Sequence[int], part: Part, dimension: int | None
 ) -> list[Block]:
-    """Every chunk of a partition; with vectors only if there are fewer than `vectors_below`."""
-    where = {"partition": partition_id}
-    few = select(func.count()).select_from(_OWN_CHUNKS.limit(vectors_below).subquery())
-    eager = connection.execute(few, where).scalar_one() < vectors_below
-    statement = _PARTITION_ROWS_WITH_VECTORS if eager else _PARTITION_ROWS
-    rows = connection.execute(statement, where, execution_options={"yield_per": 5_000})
-    return list(_blocks(rows, partition_id, dimension if eager else None))
+    """With vectors if their `dimension` is given."""
+    statement = _rows("partitions", part, dimension is not None)
+    pages = (
+        page
+        for batch in batches(partition_ids)
+        for page in connection.execute(
+            statement, {"partitions": batch}, execution_options={"yield_per": _ROWS_PER_PAGE}
+        ).partitions()
+    )
+    return _blocks(pages, dimension)
 
 
 def load_changes(
-    connection: Connection, partition_id: int, version_ids: Sequence[int], dimension: int
+    connection: Connection, changed: Mapping[int, Sequence[int]], part: Part, dimension: int
 ) -> list[Block]:
-    """The chunks of those versions that are in the partition now."""
-    rows = (
-        row
+    """The chunks of those versions that are still in the partition under which they are listed."""
+    statement = _rows("versions", part, True)
+    pages = (
+        connection.execute(statement, {"partition": partition_id, "ids": batch}).all()
+        for partition_id, version_ids in changed.items()
         for batch in batches(version_ids)
-        for row in connection.execute(_VERSION_ROWS, {"partition": partition_id, "ids": batch})
     )
-    return list(_blocks(rows, partition_id, dimension))
+    return _blocks(filter(None, pages), dimension)
 
 
 def load_vectors(connection: Connection, ids: Ints, dimension: int) -> Floats:
@@ -124,7 +162,13 @@ def rows_in_range(connection: Connection, block: Block, span: Range) -> Mask:
 
 def indexable_chunks(partition_id: int) -> Select[int]:
     """The chunks that belong in a partition's vector index: those that all its readers may read."""
-    return _OWN_CHUNKS.where(versions.c.origin_id == partition_id).params(partition=partition_id)
+    places = versions.c.partition_id, versions.c.origin_id
+    return _CHUNKS.where(*(each == partition_id for each in places))
+
+
+def standing_chunks(partition_id: int) -> Select[int]:
+    """Those that nothing replaces."""
+    return indexable_chunks(partition_id).where(_IS_STANDING)
 
 
 def ids_to_index(connection: Connection, partition_id: int, entered_after: int) -> Ints:
@@ -139,67 +183,68 @@ def _matrix(vectors: Sequence[bytes], dimension: int) -> Floats:
         raise damaged() from None
 
 
-def _blocks(
-    rows: Iterable[Row[*tuple[Any, ...]]], partition_id: int, dimension: int | None
-) -> Iterator[Block]:
-    builder = _Builder(partition_id, dimension)
-    for row in rows:
+def _blocks(pages: Iterable[Sequence[Sequence[Any]]], dimension: int | None) -> list[Block]:
+    blocks, builder = [], _Builder(dimension)
+    for page in pages:
         try:
-            builder.add(row)
-        except (ValueError, TypeError, AttributeError):
+            builder.add(page)
+        except (ValueError, TypeError, AttributeError, OverflowError):
             raise damaged() from None
-        if len(builder.facet_counts) == _ROWS_PER_BLOCK:
-            yield builder.block()
-            builder = _Builder(partition_id, dimension)
-    if builder.facet_counts:
-        yield builder.block()
+        if len(builder.facets) >= _ROWS_PER_BLOCK:
+            blocks.append(builder.block())
+            builder = _Builder(dimension)
+    return [*blocks, builder.block()] if builder.facets else blocks
 
 
 class _Builder:
-    def __init__(self, partition_id: int, dimension: int | None) -> None:
-        self.partition_id = partition_id
+    """Works on whole columns, since a step for each row would be most of a large load."""
+
+    def __init__(self, dimension: int | None) -> None:
         self.dimension = dimension
-        self.numbers = array("q")
+        self.tables: list[Ints] = []
         self.terms = bytearray()
-        self.facets = array("q")
-        self.facet_counts: list[int] = []
+        self.facets: list[tuple[int, ...]] = []
         self.speakers: dict[int, str] = {}
         self.vectors: list[bytes] = []
         self.describe = lru_cache(maxsize=1024)(self._describe)
 
-    def add(self, row: Sequence[Any]) -> None:
-        id_, version, memory, start, stop, *times, origin, entered, scope, details, terms = row[:16]
-        if len(terms) % TERM.itemsize:
+    def add(self, rows: Sequence[Sequence[Any]]) -> None:
+        memories, scopes, details, terms, *rest = zip(*rows, strict=True)
+        stored = dict(zip(_NUMBERS, rest, strict=False))
+        described = map(self.describe, stored["partition"], scopes, details)
+        threads, positions, speakers, facets = zip(*described, strict=True)
+        lengths, odd_bytes = np.divmod(list(map(len, terms)), TERM.itemsize)
+        if odd_bytes.any():
             raise damaged()
-        described, facets = self.describe(scope, details)
-        self.numbers.extend((id_, version, token(memory), start, stop, len(terms) // TERM.itemsize))
-        self.numbers.extend(times)
-        self.numbers.extend((0 if origin == self.partition_id else origin, entered, *described))
-        self.terms += terms
-        self.facets.extend(facets)
-        self.facet_counts.append(len(facets))
-        self.vectors += row[16:]
+        found = {"thread": threads, "position": positions, "speaker": speakers, "length": lengths}
+        named = {**stored, **found, "memory": list(map(token, memories))}
+        table = np.stack([np.array(named[name], np.int64) for name in Columns._fields])
+        columns = Columns(*table)
+        columns.origin[columns.origin == columns.partition] = 0
+        self.tables.append(table)
+        self.terms += b"".join(terms)
+        self.facets += facets
+        self.vectors += rest[-1] if self.dimension else ()
 
-    def _describe(self, scope: str, encoded: bytes) -> tuple[tuple[int, ...], set[int]]:
+    def _describe(self, partition: int, scope: str, encoded: bytes) -> tuple[Any, ...]:
         details = from_json(encoded)
         # Positions count within a partition, so equal thread names elsewhere are other threads.
-        thread = token(f"{self.partition_id}\0{details['thread']}") if "thread" in details else 0
+        thread = token(f"{partition}\0{details['thread']}") if "thread" in details else 0
         speaker = token(details["speaker"]) if "speaker" in details else 0
         if speaker:
             self.speakers[speaker] = details["speaker"]
-        described = thread, details.get("position", 0), speaker
-        return described, set(facets_of(scope, details))
+        return thread, details.get("position", 0), speaker, (*set(facets_of(scope, details)),)
 
     def block(self) -> Block:
-        table = np.array(self.numbers, np.int64).reshape(-1, len(Columns._fields)).T
+        table = np.concatenate(self.tables, axis=1)
         columns = Columns(*table)
         order = np.argsort(columns.id)
         terms = np.frombuffer(self.terms, TERM)
-        facets = np.array(self.facets, np.int64)
+        facets = np.fromiter(chain.from_iterable(self.facets), np.int64)
         return Block(
             np.ascontiguousarray(table[:, order]),
             Postings.build(*_reordered(terms, columns.length, order)),
-            Postings.build(*_reordered(facets, np.array(self.facet_counts), order)),
+            Postings.build(*_reordered(facets, np.array(list(map(len, self.facets))), order)),
             self.speakers,
             _matrix(self.vectors, self.dimension)[order] if self.dimension else None,
         )

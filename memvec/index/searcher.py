@@ -9,6 +9,7 @@ from memvec.embedding.base import Embedder, query_vector
 from memvec.index.block import Segment, Selection
 from memvec.index.cache import PartitionCache
 from memvec.index.exact import VectorSearch
+from memvec.index.fingerprint import require_fingerprint
 from memvec.index.loading import rows_in_range
 from memvec.index.postings import Floats
 from memvec.index.view import Parts, Snapshot, View
@@ -54,26 +55,31 @@ class Searcher:
         """The rows that pass. A query's `vector` is checked to be comparable with theirs."""
         earlier, spans = self.cache.entries, ranges(filters.where)
         with self.database.read() as connection:
-            readable = partitions.granted(connection, self.identity, session=session)
+            summary = partitions.summary(connection, self.identity, session)
             # Read after the snapshot has begun, so that no write in it seems to lie ahead.
             now, zone = to_micros(self.clock()), self.identity.zone
-            readable = [each for each in readable if each.expires_at > now]
+            granted, groups = self.cache.reaches.of(
+                connection, self.identity, session, filters.projects, summary, now
+            )
             name, dimension = self.embedder.name, 0
-            if readable and readable[0].model:
-                model = decode_model(readable[0].model)
+            if granted and summary.model:
+                model = decode_model(summary.model)
                 if vector is not None:
                     model.require(name, len(vector))
                 name, dimension = model.name, model.dimension
+            if vector is not None:
+                # Each time, since another process may have converted the store to newer weights.
+                require_fingerprint(summary.fingerprint, self.embedder)
             visibility = Visibility.of(
                 filters,
                 now,
                 zone,
-                [partition.id for partition in readable],
+                granted,
                 None if as_of is None else end_of(as_of, now, zone),
                 with_replaced=with_replaced,
             )
-            readable = partitions.in_view(readable, self.identity, filters.projects)
-            held = self.cache.segments(connection, readable, earlier, dimension)
+            with_past = with_replaced or as_of is not None
+            held = self.cache.segments(connection, groups, earlier, dimension, with_past=with_past)
 
             def in_ranges(selection: Selection) -> Selection:
                 for span in spans if selection.size else ():
@@ -81,9 +87,9 @@ class Searcher:
                 return selection
 
             def parts(select: Callable[[Segment], Selection]) -> Parts:
-                pairs = zip(readable, held, strict=True)
                 return [
-                    (each, [in_ranges(select(s)) for s in segments]) for each, segments in pairs
+                    (group.partition, [in_ranges(select(each)) for each in segments])
+                    for group, segments in zip(groups, held, strict=True)
                 ]
 
             snapshot = Snapshot(connection, self.search, name, dimension, now, zone)

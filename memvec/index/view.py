@@ -21,7 +21,7 @@ from memvec.ledger.partitions import Partition
 from memvec.ledger.versions import load_versions
 from memvec.records.timeline import Version
 
-Parts = Sequence[tuple[Partition, Sequence[Selection]]]
+Parts = Sequence[tuple[Partition | None, Sequence[Selection]]]
 
 
 @dataclass(frozen=True)
@@ -78,7 +78,7 @@ class View:
         return View(self._snapshot, parts)
 
     def replaced(self) -> "View":
-        """The earlier versions that the caller may read, under the same filters."""
+        """The openings of earlier versions that the caller may see, under the same filters."""
         return View(self._snapshot, self._replaced)
 
     def chunks_of(self, memories: Ints) -> Ints:

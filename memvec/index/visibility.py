@@ -50,7 +50,7 @@ class Visibility:
         return self._passing(segment.present(self.now).current)
 
     def replaced(self, segment: Segment) -> Selection:
-        """The versions that `select` leaves out only because a later one took their place."""
+        """The openings of the versions that `select` leaves out only for having been replaced."""
         if self.as_of is not None:
             return self._passing(segment.select(segment.replaced_by(self.as_of, self.now)))
         if self.with_replaced:

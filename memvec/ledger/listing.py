@@ -7,7 +7,7 @@ from datetime import tzinfo
 from itertools import islice
 from typing import Any
 
-from sqlalchemy import ColumnElement, Connection, Select, false, func, or_, select, tuple_
+from sqlalchemy import Connection, Select, bindparam, false, func, or_, select, tuple_
 
 from memvec.ledger import cursors, partitions
 from memvec.ledger.schema import versions
@@ -32,26 +32,18 @@ from memvec.records.times import to_datetime
 from memvec.records.values import Status
 
 _PLACE = tuple_(versions.c.at, versions.c.id)
+_IN_ONE = versions.c.partition_id == bindparam("partition")
+_IN_ANY = versions.c.partition_id.in_(bindparam("partitions", expanding=True))
 _MOST_ROWS_PER_FETCH = 2_000
-_FEW_CHANGES = 50
 
 
 def page(connection: Connection, identity: Identity, listing: Listing, now: int) -> Paged[Memory]:
     """By `at`, then by order of writing. A cursor stays good while memories come and go."""
-    in_sessions = "session" in (listing.layers or ())
-    readable = partitions.granted(
-        connection,
-        identity,
-        session=listing.thread if in_sessions else None,
-        all_sessions=in_sessions and listing.thread is None,
-    )
-    if listing.layers == ("session",):
-        readable = [each for each in readable if each.audience.session]
     after = None if listing.cursor is None else cursors.unseal(connection, listing.cursor)
     rows = _narrowed(listing, now, identity.zone)
     walks = [
-        _walk(connection, rows.where(some), listing, after)
-        for some in _walked_together(partitions.in_view(readable, identity, listing.projects))
+        _walk(connection, rows, some, listing, after)
+        for some in _walked_together(partitions.to_list(connection, identity, listing))
     ]
     merged = heapq.merge(*walks, key=lambda v: (v.at, v.id), reverse=not listing.oldest_first)
     wanted, spans = conditions(listing), ranges(listing.where)
@@ -70,11 +62,10 @@ def page(connection: Connection, identity: Identity, listing: Listing, now: int)
     )
 
 
-def _walked_together(found: list[partitions.Partition]) -> Iterator[ColumnElement[bool]]:
+def _walked_together(is_large: dict[int, bool]) -> Iterator[list[int]]:
     """A walk down a partition's index costs a page, whatever its size. Small ones share a walk."""
-    yield from (versions.c.partition_id == each.id for each in found if each.counter > _FEW_CHANGES)
-    small = (each.id for each in found if each.counter <= _FEW_CHANGES)
-    yield from map(versions.c.partition_id.in_, batches(small, _MOST_ROWS_PER_FETCH))
+    yield from ([each] for each in is_large if is_large[each])
+    yield from batches((each for each in is_large if not is_large[each]), _MOST_ROWS_PER_FETCH)
 
 
 def _narrowed(listing: Listing, now: int, zone: tzinfo) -> Select[*tuple[Any, ...]]:
@@ -101,15 +92,19 @@ def _narrowed(listing: Listing, now: int, zone: tzinfo) -> Select[*tuple[Any, ..
 def _walk(
     connection: Connection,
     rows: Select[*tuple[Any, ...]],
+    partition_ids: list[int],
     listing: Listing,
     after: tuple[int, int] | None,
 ) -> Iterator[Version]:
     size = min(listing.limit + 1, _MOST_ROWS_PER_FETCH)
+    # Only for a plain equality does PostgreSQL see that the index gives the order.
+    rows = rows.where(_IN_ONE if len(partition_ids) == 1 else _IN_ANY)
+    where = {"partition": partition_ids[0], "partitions": partition_ids}
     while True:
         rest = rows
         if after is not None:
             rest = rows.where(after < _PLACE if listing.oldest_first else after > _PLACE)
-        fetched = connection.execute(rest.limit(size)).all()
+        fetched = connection.execute(rest.limit(size), where).all()
         yield from map(to_version, fetched)
         if len(fetched) < size:
             return

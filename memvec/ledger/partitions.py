@@ -6,11 +6,24 @@ from collections.abc import Iterable, Sequence
 from functools import lru_cache
 from typing import Any, NamedTuple
 
-from sqlalchemy import Connection, Select, bindparam, delete, insert, select, update
+from sqlalchemy import (
+    ColumnElement,
+    Connection,
+    Select,
+    bindparam,
+    delete,
+    func,
+    insert,
+    literal_column,
+    select,
+    update,
+)
 
 from memvec.ledger.database import Database, damaged
-from memvec.ledger.schema import changes, grants, partitions, settings
+from memvec.ledger.schema import changes, grants, partitions, settings, versions
 from memvec.records.access import Audience, Identity
+from memvec.records.requests import Listing
+from memvec.records.times import NEVER
 
 
 class Partition(NamedTuple):
@@ -20,8 +33,19 @@ class Partition(NamedTuple):
     generation: int
     expires_at: int
     """When a session lapses."""
+    is_large: bool
+    """Whether it holds enough versions to be worth reading by itself."""
+
+
+class Summary(NamedTuple):
+    """What a search must know before it begins, read in one statement."""
+
+    stamp: tuple[int, ...]
+    """Differs once any of the caller's partitions has come, changed or gone."""
+    expires_at: int
+    """When the session among them lapses."""
     model: str | None
-    """The store's model record, read in the same statement to save a search a round trip."""
+    fingerprint: str | None
 
 
 def digest(*parts: str) -> str:
@@ -59,22 +83,46 @@ def _reader_keys(identity: Identity, spaces: Sequence[str]) -> list[str]:
     ]
 
 
+def _setting(name: str) -> ColumnElement[str]:
+    return select(settings.c.value).where(settings.c.name == name).scalar_subquery()
+
+
+def _versions_in(partition_id: ColumnElement[int]) -> Select[int]:
+    return select(versions.c.id).where(versions.c.partition_id == partition_id)
+
+
 _ANY_SESSION = "*"
+_MOST_IN_A_SMALL_ONE = 200
+_IS_LARGE = (
+    _versions_in(partitions.c.id)
+    .limit(literal_column("1"))
+    .offset(literal_column(str(_MOST_IN_A_SMALL_ONE)))
+    .exists()
+)
 _ALL = select(
     partitions.c.id,
     partitions.c.audience,
     partitions.c.counter,
     partitions.c.generation,
     partitions.c.expires_at,
-    select(settings.c.value).where(settings.c.name == "model").scalar_subquery(),
+    _IS_LARGE,
 ).order_by(partitions.c.id)
-_BY_READER_KEYS = _ALL.where(
-    partitions.c.id.in_(
-        select(grants.c.partition_id).where(
-            grants.c.reader_key.in_(bindparam("reader_keys", expanding=True))
-        )
-    )
+_GRANTED = select(grants.c.partition_id).where(
+    grants.c.reader_key.in_(bindparam("reader_keys", expanding=True))
 )
+_BY_READER_KEYS = _ALL.where(partitions.c.id.in_(_GRANTED))
+_NOT_EMPTY = select(partitions.c.id, partitions.c.project, _IS_LARGE).where(
+    partitions.c.id.in_(_GRANTED.where(_versions_in(grants.c.partition_id).exists()))
+)
+# Counters only rise and a new partition has the highest id, so no two changes cancel out.
+_SUMMARY = select(
+    func.count(),
+    func.max(partitions.c.id),
+    func.sum(partitions.c.counter),
+    func.min(partitions.c.expires_at),
+    _setting("model"),
+    _setting("fingerprint"),
+).where(partitions.c.id.in_(_GRANTED))
 _BY_DIGEST = _ALL.where(partitions.c.digest == bindparam("digest"))
 
 
@@ -90,20 +138,46 @@ def granted(
     all_sessions: bool = False,
 ) -> list[Partition]:
     """The partitions that a caller may read, of any project. Sessions only if asked for."""
-    spaces = [""]
-    if all_sessions:
-        spaces.append(_ANY_SESSION)
-    elif session is not None:
-        spaces.append(session_key(session))
-    found = _decode(
-        connection.execute(_BY_READER_KEYS, {"reader_keys": _reader_keys(identity, spaces)}).all()
-    )
+    keys = {"reader_keys": _reader_keys(identity, _spaces(session, all_sessions))}
+    found = _decode(connection.execute(_BY_READER_KEYS, keys).all())
     return [partition for partition in found if identity.is_granted(partition.audience)]
+
+
+def to_list(connection: Connection, identity: Identity, listing: Listing) -> dict[int, bool]:
+    """The ids of those in view that hold anything, each with `is_large`. It decodes no audience."""
+    layers, projects = listing.layers or (), listing.projects
+    spaces = _spaces(listing.thread, listing.thread is None) if "session" in layers else [""]
+    keys = _reader_keys(identity, spaces[1:] if layers == ("session",) else spaces)
+    rows = connection.execute(_NOT_EMPTY, {"reader_keys": keys}).all()
+    return {
+        partition_id: is_large
+        for partition_id, project, is_large in rows
+        if identity.sees_project(project) and (projects is None or project in projects)
+    }
+
+
+def summary(connection: Connection, identity: Identity, session: str | None) -> Summary:
+    """Of the partitions that `granted` would list."""
+    keys = {"reader_keys": _reader_keys(identity, _spaces(session))}
+    *stamp, expires_at, model, fingerprint = connection.execute(_SUMMARY, keys).one()
+    return Summary(tuple(stamp), expires_at or NEVER, model, fingerprint)
+
+
+def _spaces(session: str | None, all_sessions: bool = False) -> list[str]:
+    if all_sessions:
+        return ["", _ANY_SESSION]
+    return [""] if session is None else ["", session_key(session)]
 
 
 def ids_granted_to(identity: Identity, *, sessions: bool = False) -> Select[int]:
     """The same as a subquery."""
-    reader_keys = _reader_keys(identity, ["", _ANY_SESSION] if sessions else [""])
+    reader_keys = _reader_keys(identity, _spaces(None, sessions))
+    return select(grants.c.partition_id).where(grants.c.reader_key.in_(reader_keys))
+
+
+def session_ids(identity: Identity, name: str | None) -> Select[int]:
+    """Of all the caller's sessions, or of the one with this name."""
+    reader_keys = _reader_keys(identity, _spaces(name, name is None)[1:])
     return select(grants.c.partition_id).where(grants.c.reader_key.in_(reader_keys))
 
 

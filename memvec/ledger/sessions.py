@@ -10,8 +10,9 @@ from memvec.ledger.database import Database
 from memvec.ledger.erasure import erase_where
 from memvec.ledger.schema import partitions as table
 from memvec.ledger.schema import versions
-from memvec.ledger.versions import LAPSES_AT, VERSIONS, to_version, unexpired
+from memvec.ledger.versions import LAPSES_AT, load_versions, unexpired
 from memvec.records.access import Audience, Identity
+from memvec.records.requests import SessionQuery
 from memvec.records.results import SessionState
 from memvec.records.times import DEFAULT_TTL, LATEST, NEVER, optional_datetime, to_datetime, to_span
 
@@ -24,30 +25,32 @@ def audience_of(identity: Identity, name: str) -> Audience:
 
 
 def states(
-    connection: Connection, identity: Identity, name: str | None, now: int
+    connection: Connection, identity: Identity, query: SessionQuery, now: int
 ) -> list[SessionState]:
-    """The caller's sessions that hold something: all, or the one with this name."""
-    mine = partitions.granted(connection, identity, session=name, all_sessions=name is None)
-    items = VERSIONS.where(versions.c.marker.is_(None), unexpired(now))
-    found, zone = [], identity.zone
-    for partition in (each for each in mine if each.audience.session):
-        in_order = items.where(versions.c.partition_id == partition.id).order_by(versions.c.at)
-        if not (oldest := connection.execute(in_order.limit(1)).first()):
-            continue
-        first = to_version(oldest)
-        row = connection.execute(select(table).filter_by(id=partition.id)).one()
-        found.append(
-            SessionState(
-                name=first.statement.thread or "",
-                ttl=row.ttl and timedelta(microseconds=row.ttl),
-                started_at=to_datetime(first.at, zone),
-                used_at=to_datetime(row.used_at or first.recorded_at, zone),
-                expires_at=optional_datetime(row.expires_at, zone)
-                if row.expires_at > now
-                else None,
-            )
+    """The caller's sessions that hold something, the last one used first."""
+    items = select(versions.c.id).where(
+        versions.c.partition_id == table.c.id, versions.c.marker.is_(None), unexpired(now)
+    )
+    oldest = items.order_by(versions.c.at, versions.c.id).limit(1).scalar_subquery()
+    rows = connection.execute(
+        select(table.c.ttl, table.c.used_at, table.c.expires_at, oldest.label("oldest"))
+        .where(table.c.id.in_(partitions.session_ids(identity, query.name)), items.exists())
+        .order_by(table.c.used_at.desc().nulls_last(), table.c.id)
+        .limit(query.limit)
+        .offset(query.offset)
+    ).all()
+    firsts, zone = load_versions(connection, [row.oldest for row in rows]), identity.zone
+    return [
+        SessionState(
+            name=first.statement.thread or "",
+            ttl=row.ttl and timedelta(microseconds=row.ttl),
+            started_at=to_datetime(first.at, zone),
+            used_at=to_datetime(row.used_at or first.recorded_at, zone),
+            expires_at=optional_datetime(row.expires_at, zone) if row.expires_at > now else None,
         )
-    return found
+        for row in rows
+        for first in [firsts[row.oldest]]
+    ]
 
 
 def ttl_of(connection: Connection, audience: Audience) -> int | None:

@@ -11,8 +11,6 @@ from memvec.forks import in_child
 from memvec.index.cache import PartitionCache
 from memvec.index.chroma.search import ChromaSearch, IndexManager
 from memvec.index.exact import ExactSearch, VectorSearch
-from memvec.index.fingerprint import require_same_weights
-from memvec.index.postings import Floats
 from memvec.index.searcher import Searcher
 from memvec.ledger import timeouts
 from memvec.ledger.database import Database
@@ -26,15 +24,6 @@ log = logging.getLogger("memvec")
 
 PURGE_SECONDS = 60
 _LARGER_THAN_ANY_PARTITION = 2**31 - 1
-
-
-class _CheckedSearcher(Searcher):
-    def embed(self, query: str) -> Floats:
-        vector = super().embed(query)
-        # Each time, since another process may have converted the store to newer weights.
-        with self.database.read() as connection:
-            require_same_weights(connection, self.embedder)
-        return vector
 
 
 class Engine:
@@ -52,7 +41,7 @@ class Engine:
         self.embedder = embedder
         self.clock = clock
         self.ann_threshold = ann_threshold if index_manager else _LARGER_THAN_ANY_PARTITION
-        self.cache = PartitionCache(cache_bytes, vectors_below=self.ann_threshold)
+        self.cache = PartitionCache(cache_bytes, self.ann_threshold)
         self.index_manager: IndexManager = (
             index_manager(self.cache.release_vectors) if index_manager else NoIndexes()
         )
@@ -77,9 +66,7 @@ class Engine:
         return to_micros(self.clock())
 
     def searcher(self, identity: Identity) -> Searcher:
-        return _CheckedSearcher(
-            identity, self.database, self.cache, self.search, self.embedder, self.clock
-        )
+        return Searcher(identity, self.database, self.cache, self.search, self.embedder, self.clock)
 
     def scrub(self) -> None:
         """Finish every erasure that has been committed, by this process or by one that died."""

@@ -157,7 +157,7 @@ class LocalBackend:
 
     def sessions(self, request: requests.SessionQuery) -> list[SessionState]:
         with self._reading() as (connection, now):
-            return sessions.states(connection, self._identity, request.name, now)
+            return sessions.states(connection, self._identity, request, now)
 
     def renew_session(self, request: requests.SessionUse) -> None:
         database, audience = (

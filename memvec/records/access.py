@@ -130,8 +130,10 @@ class Identity(Member):
         return frozenset(["org", _as_user(self.user), *teams, *memberships])
 
     def can_read(self, audience: Audience) -> bool:
-        in_view = self.project is None or audience.project in ("", self.project)
-        return in_view and self.is_granted(audience)
+        return self.sees_project(audience.project) and self.is_granted(audience)
+
+    def sees_project(self, project: str) -> bool:
+        return self.project is None or project in ("", self.project)
 
     def is_granted(self, audience: Audience) -> bool:
         """In whichever project: a memory that moves to another takes its history along."""

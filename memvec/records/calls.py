@@ -164,7 +164,7 @@ SESSIONS = Call(
     "POST /sessions/list",
     requests.SessionQuery,
     list[SessionState],
-    "The caller's sessions that hold something.",
+    "The caller's sessions that hold something, the last one used first.",
 )
 RENEW_SESSION = Call(
     "renew_session",

@@ -219,6 +219,8 @@ Ttl = Annotated[timedelta, Field(gt=timedelta(0), le=timedelta(days=limits.TTL_D
 
 class SessionQuery(Request):
     name: Name | None = None
+    limit: PageSize | None = None
+    offset: Annotated[int, Field(strict=True, ge=0, lt=2**31)] = 0
 
 
 class SessionUse(ByName):

@@ -13,8 +13,9 @@ from memvec.sessions.plan import tasks_of
 from memvec.text.quoting import one_line
 
 
-def list_sessions(caller: BaseCaller) -> list[SessionInfo]:
-    found = [_describe(caller, each) for each in caller.backend.run(calls.SESSIONS, SessionQuery())]
+def list_sessions(caller: BaseCaller, limit: int | None, offset: int) -> list[SessionInfo]:
+    query = SessionQuery.check({"limit": limit, "offset": offset})
+    found = [_describe(caller, each) for each in caller.backend.run(calls.SESSIONS, query)]
     return sorted(found, key=lambda each: each.last_active, reverse=True)
 
 

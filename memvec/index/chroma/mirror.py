@@ -15,7 +15,7 @@ from memvec.index.chroma.client import BATCH, ChromaClient, Collection, as_label
 from memvec.index.chroma.provenance import is_in_ledger, latest_write
 from memvec.index.loading import indexable_chunks, load_vectors
 from memvec.ledger import partitions, schema
-from memvec.ledger.chunks import decode_model
+from memvec.ledger.chunks import read_model
 from memvec.ledger.database import Database
 from memvec.ledger.partitions import CHANGES_KEPT, Partition, decode_audience
 from memvec.ledger.schema import chunks, versions
@@ -113,9 +113,9 @@ class Mirror:
         through = Marks.of(self.collection).through
         indexed = indexable_chunks(self._partition_id).where(versions.c.entered <= through)
         with self._database.read() as connection:
-            dimension = _dimension(self._latest(connection))
+            self._latest(connection)
             ids = sorted(connection.scalars(indexed.order_by(func.random()).limit(_PROBES)))
-            vectors = load_vectors(connection, np.array(ids, np.int64), dimension)
+            vectors = load_vectors(connection, np.array(ids, np.int64), _dimension(connection))
         if ids:
             distances = self._client.least_distances(self.collection, vectors)
             if np.mean(np.array(distances) > _SAME_VECTOR) > _MOST_PROBES_MISSED:
@@ -132,7 +132,7 @@ class Mirror:
             staying = self._indexable(connection, {row.version_id for row in rows})
             owners = {row.id: row.version_id for row in rows if row.version_id in staying}
             ids = sorted(owners)
-            vectors = load_vectors(connection, np.array(ids, np.int64), _dimension(latest))
+            vectors = load_vectors(connection, np.array(ids, np.int64), _dimension(connection))
         self._client.delete_versions(self.collection, departed)
         self._client.upsert(self.collection, ids, [owners[each] for each in ids], vectors)
         if (reached := Marks(through, latest.counter, latest.generation, last_write)) != marks:
@@ -167,5 +167,6 @@ class Mirror:
         return Gone()
 
 
-def _dimension(partition: Partition) -> int:
-    return decode_model(partition.model).dimension if partition.model else 0
+def _dimension(connection: Connection) -> int:
+    model = read_model(connection)
+    return model.dimension if model else 0

@@ -53,12 +53,12 @@ class ChromaSearch:
     def nearest(
         self,
         reader: VectorReader,
-        partition: Partition,
+        partition: Partition | None,
         selections: Sequence[Selection],
         vector: Floats,
         n: int,
     ) -> list[Nearest]:
-        found = self._approximate(reader, partition, selections, vector, n)
+        found = partition and self._approximate(reader, partition, selections, vector, n)
         return found or self._exact.nearest(reader, partition, selections, vector, n)
 
     def _approximate(
@@ -70,9 +70,10 @@ class ChromaSearch:
         n: int,
     ) -> list[Nearest] | None:
         selected = sum(each.size for each in selections)
-        if selected < max(self._threshold, 1):
+        standing = sum(each.sizes.standing for each in selections)
+        if min(selected, standing) < max(self._threshold, 1):
             return None
-        size = sum(each.indexable for each in selections)
+        size = sum(each.sizes.indexable for each in selections)
         if selected < size * _NARROW_SHARE:
             return None
         through = self._proposer.indexed_through(partition, size)
