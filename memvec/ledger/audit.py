@@ -1,10 +1,10 @@
 """Who did what, and when. A row holds names, ids and an action code, and nothing a user wrote."""
 
 import heapq
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
-from sqlalchemy import Connection, and_, insert, or_, select, update
+from sqlalchemy import Connection, and_, bindparam, insert, or_, select, update
 
 from memvec.ledger import cursors, partitions
 from memvec.ledger.database import Database
@@ -45,11 +45,11 @@ def record(
         connection.execute(insert(audit), rows)
 
 
-def follow(connection: Connection, memory_id: str, partition_id: int) -> None:
+def follow(connection: Connection, homes: Mapping[str, int]) -> None:
     """A memory's trail goes with it, so whoever loses the memory loses sight of the trail."""
-    connection.execute(
-        update(audit).where(audit.c.memory_id == memory_id).values(partition_id=partition_id)
-    )
+    trail = update(audit).where(audit.c.memory_id == bindparam("memory"))
+    for batch in batches(homes):
+        connection.execute(trail, [{"memory": each, "partition_id": homes[each]} for each in batch])
 
 
 def page(connection: Connection, identity: Identity, query: AuditQuery) -> Paged[AuditEntry]:

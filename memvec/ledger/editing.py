@@ -42,14 +42,14 @@ def _update(plan: Plan, edit: Edit) -> Version:
         timeline.pull_back_to(version.at, now, through=NEVER if revived else base.at)
     elif revived and version.at >= base.at:
         timeline.pull_back_to(version.at, now)
-    later = [v for v in timeline.versions if v.content and v.until > v.at > version.at]
+    later = [v for v in timeline.reaching(version.at) if v.content and v.until > v.at > version.at]
     # The ending must come after the edit, and of two writes with one date the later does.
     if ending and not revived and version.at == ending.at:
         plan.remove_ending(timeline)
     plan.add(timeline, version, _action(base, version))
     for scheduled in later if _moved(base, version) else ():
         plan.add(timeline, rehoused(plan, scheduled, version), None)
-    if ending and not revived and timeline.versions[-1] is version:
+    if ending and not revived and timeline.recent[-1] is version:
         marker = plan.marker(version, version.at, ending.marker, ending.replaced_by)
         plan.add(timeline, marker, None)
     return version
@@ -73,7 +73,7 @@ def _moved(base: Version, version: Version) -> bool:
 
 def _corrects_the_date(timeline: Timeline, base: Version, version: Version) -> bool:
     """The same text with an earlier date, and nothing else said in between."""
-    between = (each for each in timeline.versions if version.at < each.at <= base.at)
+    between = (each for each in timeline.reaching(version.at) if version.at < each.at <= base.at)
     text = version.statement.text
     return version.at < base.at and all(e.content and e.content.text == text for e in between)
 

@@ -22,6 +22,7 @@ def upgrade(database: Database, connection: Connection) -> None:
     if "seat" in {each["name"] for each in inspect(connection).get_columns("grants")}:
         connection.exec_driver_sql("ALTER TABLE grants RENAME COLUMN seat TO reader_key")
     _add_missing_columns(connection)
+    connection.exec_driver_sql("DROP INDEX IF EXISTS ix_versions_memory_id")
     if connection.dialect.name == "postgresql":
         # Its names are too long for a primary key, and logical replication needs one or this.
         connection.exec_driver_sql("ALTER TABLE bookmarks REPLICA IDENTITY FULL")

@@ -4,26 +4,28 @@ from collections import defaultdict
 from collections.abc import Iterable
 from typing import Literal, NamedTuple
 
-from sqlalchemy import Connection, bindparam, select
+from sqlalchemy import BindParameter, Connection, Select, bindparam, false, select
 
 from memvec.ledger import partitions
 from memvec.ledger.schema import versions
-from memvec.ledger.versions import hint, load_timelines, text_hint
+from memvec.ledger.versions import hint, load_recent, text_hint
 from memvec.records.access import Audience
 from memvec.records.batches import batches
 from memvec.records.results import Content
 from memvec.records.timeline import Timeline, Version
 from memvec.records.times import NEVER
 
-Slot = tuple[Audience, Literal["key_hint", "text_hint"], int | None]
-"""Where to look for the memory that a write would continue."""
+Slot = tuple[Audience, str | None, int | None]
+"""Where to look for the memory that a write would continue: a key or none, and a hint."""
+_Search = Literal["text", "live key", "key"]
 
 _IN_PARTITION = versions.c.partition_id == bindparam("partition")
-_BY_HINT = {
-    column: select(versions.c.memory_id).where(
-        _IN_PARTITION, versions.c[column].in_(bindparam("hints", expanding=True))
-    )
-    for column in ("key_hint", "text_hint")
+_HINTS: BindParameter[int] = bindparam("hints", expanding=True)
+_MEMORIES = select(versions.c.memory_id).where(_IN_PARTITION)
+_BY_HINT: dict[_Search, Select[str]] = {
+    "text": _MEMORIES.where(versions.c.text_hint.in_(_HINTS)),
+    "live key": _MEMORIES.where(versions.c.key_hint.in_(_HINTS), versions.c.ended == false()),
+    "key": _MEMORIES.where(versions.c.key_hint.in_(_HINTS)),
 }
 _LAST_TURN = (
     select(versions.c.position, versions.c.at, versions.c.begun)
@@ -41,8 +43,8 @@ class ThreadEnd(NamedTuple):
 
 def slot_of(audience: Audience, content: Content) -> Slot:
     if content.key is not None:
-        return audience, "key_hint", hint(content.key)
-    return audience, "text_hint", text_hint(content)
+        return audience, content.key, hint(content.key)
+    return audience, None, text_hint(content)
 
 
 class Lookup:
@@ -59,22 +61,36 @@ class Lookup:
 
     def fetch_ids(self, memory_ids: Iterable[str]) -> None:
         missing = [each for each in memory_ids if each not in self._timelines]
-        for timeline in load_timelines(self._connection, missing).values():
+        for timeline in load_recent(self._connection, missing).values():
             self._timelines[timeline.id] = timeline
-            for version in timeline.versions:
+            for version in timeline.recent:
                 if version.content is not None:
                     self._slots[slot_of(timeline.audience, version.content)][timeline.id] = timeline
 
     def fetch_slots(self, slots: Iterable[Slot]) -> None:
+        new = set(slots) - self._fetched
+        self._fetched |= new
+        keys = [slot for slot in new if slot[1] is not None]
+        self._search("text", new.difference(keys))
+        self._search("live key", keys)
+        # A key's past matters only when no memory is sure to hold it now.
+        self._search("key", [slot for slot in keys if not self._is_held(slot)])
+
+    def _search(self, by: _Search, slots: Iterable[Slot]) -> None:
         wanted = defaultdict(list)
-        for slot in set(slots) - self._fetched:
-            self._fetched.add(slot)
-            wanted[slot[:2]].append(slot[2])
-        for (audience, column), hints in wanted.items():
+        for audience, _, value in slots:
+            wanted[audience].append(value)
+        for audience, hints in wanted.items():
             partition = self._partition(audience)
             for batch in batches(hints if partition else []):
                 found = {"partition": partition, "hints": batch}
-                self.fetch_ids(self._connection.scalars(_BY_HINT[column], found).all())
+                self.fetch_ids(self._connection.scalars(_BY_HINT[by], found).all())
+
+    def _is_held(self, slot: Slot) -> bool:
+        return any(
+            each.key == slot[1] and each.recent[-1].content and each.recent[-1].expires_at == NEVER
+            for each in self.in_slot(slot)
+        )
 
     def by_id(self, memory_id: str) -> Timeline | None:
         self.fetch_ids([memory_id])

@@ -3,6 +3,8 @@
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
+from heapq import nlargest
+from operator import attrgetter
 from typing import Any, NamedTuple
 
 from memvec.errors import MemvecError, not_found
@@ -12,12 +14,18 @@ from memvec.records.access import Audience, Identity
 from memvec.records.timeline import Marker, Timeline, Version
 from memvec.records.times import NEVER
 
+_CONTENT, _PLACE = attrgetter("content"), attrgetter("at", "id")
+
 
 class Stored(NamedTuple):
     """A timeline as the ledger has it, to tell later what the plan changed."""
 
     audience: Audience
     validity: dict[Version, dict[str, Any]]
+
+
+def _validities(versions: list[Version]) -> dict[Version, dict[str, Any]]:
+    return {each: validity(each) for each in versions}
 
 
 @contextmanager
@@ -53,7 +61,7 @@ class Edits:
         return [
             timeline
             for timeline, stored in self.before.items()
-            if {each: validity(each) for each in timeline.versions} != stored.validity
+            if _validities(timeline.recent) != stored.validity
         ]
 
     def latest_stored(self) -> list[Version]:
@@ -62,14 +70,22 @@ class Edits:
         return [
             version
             for timeline in continued
-            for version in [each for each in self.before[timeline].validity if each.content][-2:]
+            for version in nlargest(2, filter(_CONTENT, self.before[timeline].validity), _PLACE)
         ]
 
     def track(self, timeline: Timeline) -> None:
         """Call this before changing a timeline."""
-        if timeline not in self.before:
-            saved = {each: validity(each) for each in timeline.versions}
-            self.before[timeline] = Stored(timeline.audience, saved)
+        if timeline in self.before:
+            return
+        stored = self.before[timeline] = Stored(timeline.audience, _validities(timeline.recent))
+        if read := timeline.read_earlier:
+
+            def read_and_track() -> list[Version]:
+                earlier = read()
+                stored.validity.update(_validities(earlier))
+                return earlier
+
+            timeline.read_earlier = read_and_track
 
     def add(self, timeline: Timeline, version: Version, action: str | None) -> Version:
         """Add a version. A statement moves the memory to the audience that it was written for."""

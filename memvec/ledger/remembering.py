@@ -147,7 +147,7 @@ def _continued(plan: Plan, audience: Audience, content: Content) -> Timeline | N
 
 def _claim_to_key(plan: Plan, timeline: Timeline) -> tuple[bool, int]:
     """A key can outlive its memory and be given to another, so the living one comes first."""
-    return timeline.present(plan.identity, plan.now) is not None, timeline.versions[-1].at
+    return timeline.present(plan.identity, plan.now) is not None, timeline.recent[-1].at
 
 
 def _same(one: Content, other: Content) -> bool:
@@ -197,7 +197,7 @@ def _add_unless_repeated(plan: Plan, draft: Draft, timeline: Timeline, version: 
         return held
     check_expiry(draft, version)
     version.begun = version.at <= now
-    plan.add(timeline, version, "replace" if timeline.versions else "remember")
+    plan.add(timeline, version, "replace" if timeline.recent else "remember")
     if held and held.expires_at != version.expires_at:
         timeline.change_expiry(held, version.expires_at, same_text=True)
     return version

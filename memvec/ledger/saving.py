@@ -1,7 +1,7 @@
 """Puts a plan into the ledger, inside the transaction that it was made in."""
 
 from collections import defaultdict
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from functools import cache
 
 from sqlalchemy import Connection, bindparam, delete, insert, tuple_, update
@@ -46,14 +46,9 @@ def save(
     def place(audience: Audience, version: Version) -> dict[str, int]:
         return {"partition_id": partition_of(audience), "entered": counters[audience][version.id]}
 
-    for timeline, stored in plan.before.items():
-        moved = timeline.audience != stored.audience
-        for version, before in stored.validity.items():
-            if version not in plan.removed and (moved or validity(version) != before):
-                row = validity(version) | (place(timeline.audience, version) if moved else {})
-                connection.execute(_UPDATE, {"version": version.id, **row})
-        if moved:
-            audit.follow(connection, timeline.id, partition_of(timeline.audience))
+    _save_stored(connection, plan, place)
+    moved = [each for each, stored in plan.before.items() if each.audience != stored.audience]
+    audit.follow(connection, {each.id: partition_of(each.audience) for each in moved})
 
     for batch in batches(plan.added):
         rows = [
@@ -88,13 +83,30 @@ def _changes(plan: Edits) -> tuple[dict[Audience, set[int]], set[Audience]]:
         moved = timeline.audience != stored.audience
         changed[timeline.audience].update(
             version.id
-            for version in timeline.versions
+            for version in (timeline.versions if moved else timeline.recent)
             if moved or stored.validity.get(version) != validity(version)
         )
         if moved and stored.validity:
             changed[stored.audience].update(version.id for version in stored.validity)
             shrunk.add(stored.audience)
     return changed, shrunk
+
+
+def _save_stored(
+    connection: Connection, plan: Edits, place: Callable[[Audience, Version], dict[str, int]]
+) -> None:
+    edited, moved = [], []
+    for timeline, stored in plan.before.items():
+        for version, before in stored.validity.items():
+            if version in plan.removed:
+                continue
+            row = {"version": version.id, **validity(version)}
+            if timeline.audience != stored.audience:
+                moved.append(row | place(timeline.audience, version))
+            elif validity(version) != before:
+                edited.append(row)
+    for rows in (*batches(edited), *batches(moved)):
+        connection.execute(_UPDATE, rows)
 
 
 def _save_derivations(database: Database, connection: Connection, plan: Edits) -> None:

@@ -91,7 +91,7 @@ versions = Table(
     "versions",
     metadata,
     Column("id", Id, primary_key=True, autoincrement=False),
-    Column("memory_id", Text, nullable=False, index=True),
+    Column("memory_id", Text, nullable=False),
     # The memory's audience today, and the one that this version was written for.
     Column("partition_id", BigInteger, nullable=False),
     Column("origin_id", BigInteger, nullable=False),
@@ -119,6 +119,7 @@ versions = Table(
     Column("replaced_by", Text),
     Column("planned_at", BigInteger),
     Column("pinned", Boolean, nullable=False, server_default=false()),
+    Index("versions_by_memory", "memory_id", "until", "at", "id"),
     Index("versions_by_time", "partition_id", "at", "id"),
     Index("versions_by_layer", "partition_id", "layer", "at", "id"),
     Index("versions_by_text", "partition_id", "text_hint"),
@@ -128,6 +129,7 @@ for _name, _columns, _rows in [
     # With the order of a list in them, these two are what a planner picks for one.
     ("key", ["partition_id", "key_hint", "at", "id"], versions.c.key_hint.is_not(None)),
     ("source", ["partition_id", "source_hint", "at", "id"], versions.c.source_hint.is_not(None)),
+    ("live_key", ["partition_id", "key_hint", "ended"], versions.c.key_hint.is_not(None)),
     ("thread", ["partition_id", "thread_hint", "position"], versions.c.thread_hint.is_not(None)),
     ("expiry", ["expires_at"], versions.c.expires_at < NEVER),
     ("successor", ["replaced_by"], versions.c.replaced_by.is_not(None)),

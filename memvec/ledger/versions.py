@@ -66,11 +66,27 @@ VERSIONS = select(
 
 _VALIDITY = "at", "until", "expires_at", "withdrawn", "begun", "ended", "replaced_by", "planned_at"
 _BY_ID = VERSIONS.where(versions.c.id.in_(bindparam("ids", expanding=True)))
-_BY_MEMORY = (
-    VERSIONS.add_columns(_home.c.audience.label("home"))
-    .join(_home, _home.c.id == versions.c.partition_id)
-    .where(versions.c.memory_id.in_(bindparam("ids", expanding=True)))
-    .order_by(versions.c.at, versions.c.id)
+_OF_MEMORIES = versions.c.memory_id.in_(bindparam("ids", expanding=True))
+_WITH_HOME = VERSIONS.add_columns(_home.c.audience.label("home")).join(
+    _home, _home.c.id == versions.c.partition_id
+)
+_BY_MEMORY = _WITH_HOME.where(_OF_MEMORIES).order_by(versions.c.at, versions.c.id)
+
+RECENT_VERSIONS = 8
+_LAST_OF_MEMORY = (
+    _WITH_HOME.where(versions.c.memory_id == bindparam("memory"))
+    .order_by(versions.c.until.desc(), versions.c.at.desc(), versions.c.id.desc())
+    .limit(bindparam("recent"))
+)
+_other = versions.alias("other")
+_LONG_MEMORIES = select(versions.c.memory_id).where(
+    _OF_MEMORIES,
+    versions.c.until == NEVER,
+    select(_other.c.id)
+    .where(_other.c.memory_id == versions.c.memory_id)
+    .limit(1)
+    .offset(bindparam("recent"))
+    .exists(),
 )
 
 
@@ -215,5 +231,34 @@ def load_timelines(connection: Connection, memory_ids: Iterable[str]) -> dict[st
             version = to_version(row)
             if version.memory_id not in timelines:
                 timelines[row.memory_id] = Timeline(decode_audience(row.home), row.memory_id)
-            timelines[version.memory_id].versions.append(version)
+            timelines[version.memory_id].recent.append(version)
     return timelines
+
+
+def load_recent(connection: Connection, memory_ids: Iterable[str]) -> dict[str, Timeline]:
+    """The same, but a long one reads its earlier versions only if asked, on this connection."""
+    wanted = dict.fromkeys(memory_ids)
+    long = {
+        memory_id: timeline
+        for batch in batches(wanted)
+        for memory_id in connection.scalars(
+            _LONG_MEMORIES, {"ids": batch, "recent": RECENT_VERSIONS}
+        ).all()
+        if (timeline := _last_of(connection, memory_id))
+    }
+    return long | load_timelines(connection, (each for each in wanted if each not in long))
+
+
+def _last_of(connection: Connection, memory_id: str) -> Timeline | None:
+    """None unless the last few versions can stand for the whole."""
+    which = {"memory": memory_id, "recent": RECENT_VERSIONS}
+    rows = connection.execute(_LAST_OF_MEMORY, which).all()
+    recent, read = list(map(to_version, reversed(rows))), {row.id for row in rows}
+    if not (recent[0].ended and any(each.content for each in recent)):
+        return None
+
+    def read_earlier() -> list[Version]:
+        whole = load_timelines(connection, [memory_id])[memory_id]
+        return [each for each in whole.versions if each.id not in read]
+
+    return Timeline(decode_audience(rows[0].home), memory_id, recent, read_earlier)

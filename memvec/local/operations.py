@@ -28,7 +28,7 @@ from memvec.ledger.importing import import_archives
 from memvec.ledger.links import links_of, named
 from memvec.ledger.plan import Plan
 from memvec.ledger.schema import versions
-from memvec.ledger.versions import load_timelines, to_memories
+from memvec.ledger.versions import load_recent, load_timelines, to_memories
 from memvec.local.engine import Engine
 from memvec.local.writing import write
 from memvec.ranking.conflicts import conflicts
@@ -230,7 +230,7 @@ class LocalBackend:
         return [found[memory_id] for memory_id in ids]
 
     def _present(self, connection: Connection, memory_id: str, now: int) -> Version:
-        timeline = load_timelines(connection, [memory_id]).get(memory_id)
+        timeline = load_recent(connection, [memory_id]).get(memory_id)
         version = timeline.editable(self._identity, now) if timeline else None
         if version is None:
             raise not_found(memory_id)

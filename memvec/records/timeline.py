@@ -3,7 +3,7 @@
 import json
 import secrets
 from bisect import bisect_right
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
 from datetime import tzinfo
 from typing import Literal
@@ -116,12 +116,26 @@ class Timeline:
     audience: Audience
     """Who may read the memory today."""
     id: str = field(default_factory=lambda: secrets.token_hex(10))
-    versions: list[Version] = field(default_factory=list)
-    """In order of `at`, then of writing."""
+    recent: list[Version] = field(default_factory=list)
+    """The last of `versions`, as many as have been read."""
+    read_earlier: Callable[[], list[Version]] | None = None
+    """Set while some are unread. `recent` then has a statement, and its first version has ended."""
+
+    @property
+    def versions(self) -> list[Version]:
+        """All of them, in order of `at`, then of writing."""
+        if self.read_earlier:
+            self.recent[:0] = self.read_earlier()
+            self.read_earlier = None
+        return self.recent
+
+    def reaching(self, moment: int) -> list[Version]:
+        """The last versions, from before a moment on."""
+        return self.recent if self.recent and self.recent[0].at < moment else self.versions
 
     @property
     def last_statement(self) -> Version | None:
-        return next((each for each in reversed(self.versions) if each.content), None)
+        return next((each for each in reversed(self.recent) if each.content), None)
 
     @property
     def key(self) -> str | None:
@@ -132,29 +146,40 @@ class Timeline:
     @property
     def ending(self) -> Version | None:
         """The withdrawal or supersession that closes it, now or on a later date."""
-        last = self.versions[-1] if self.versions else None
+        last = self.recent[-1] if self.recent else None
         return last if last and last.marker in ("withdrawn", "superseded") else None
 
     def clock(self, now: int) -> int:
         """The present for this memory, which is never before a version that has begun."""
-        return max(now, next((each.at for each in reversed(self.versions) if each.begun), now))
+        return max(now, next((each.at for each in reversed(self.recent) if each.begun), now))
 
     def add(self, version: Version, now: int) -> None:
         """Take in the latest write. It goes where its date puts it, not always at the end."""
         version.begun, version.ended = version.begun or version.at <= self.clock(now), False
-        index = self._count_through(version.at)
-        self.versions.insert(index, version)
+        versions = self.reaching(version.at)
+        index = _count_through(versions, version.at)
+        versions.insert(index, version)
         if index:
-            self.versions[index - 1].until = version.at
-        version.until = self.versions[index + 1].at if index + 1 < len(self.versions) else NEVER
+            versions[index - 1].until = version.at
+        version.until = versions[index + 1].at if index + 1 < len(versions) else NEVER
 
     def relink(self, now: int) -> None:
         """Work out again all that follows from the versions' dates."""
+        handed_back = self._handed_back()
+        self._relink(self.recent, now)
+        if self.read_earlier and self._handed_back() != handed_back:
+            self._relink(self.versions, now)
+
+    def _handed_back(self) -> list[tuple[object, ...]]:
+        """All that the unread versions depend on."""
+        return [(v.at == v.until, v.ended, v.withdrawn, v.replaced_by) for v in self.recent[:1]]
+
+    def _relink(self, versions: list[Version], now: int) -> None:
         now = self.clock(now)
-        self.versions.sort(key=lambda each: (each.at, each.id or NEVER))
-        withdrawn = bool(self.versions) and self.versions[-1].marker == "withdrawn"
+        versions.sort(key=lambda each: (each.at, each.id or NEVER))
+        withdrawn = bool(versions) and versions[-1].marker == "withdrawn"
         until, successor = NEVER, None
-        for version in reversed(self.versions):
+        for version in reversed(versions):
             version.until, version.withdrawn = until, withdrawn
             version.begun, version.ended = version.at <= now, until <= now
             if version.marker:
@@ -167,7 +192,7 @@ class Timeline:
 
     def pull_back_to(self, moment: int, now: int, *, through: int = NEVER) -> None:
         """Re-date what starts after a moment, for a write at that moment to override it all."""
-        for version in self.versions:
+        for version in self.reaching(moment):
             if version.at <= through:
                 version.at = min(version.at, moment)
         self.relink(now)
@@ -182,14 +207,15 @@ class Timeline:
 
     def holding(self, moment: int) -> Version | None:
         """The version or marker in force at a moment."""
-        index = self._count_through(moment)
-        return self.versions[index - 1] if index else None
+        versions = self.reaching(moment)
+        index = _count_through(versions, moment)
+        return versions[index - 1] if index else None
 
     def remaining(self, now: int) -> Iterator[Version]:
         """The current statement and those to come, whoever may read them."""
         clock = self.clock(now)
-        for index in range(max(self._count_through(clock) - 1, 0), len(self.versions)):
-            each = self.versions[index]
+        for index in range(max(_count_through(self.recent, clock) - 1, 0), len(self.recent)):
+            each = self.recent[index]
             if each.content and each.until > max(clock, each.at) and not each.is_expired(now):
                 yield each
 
@@ -218,5 +244,6 @@ class Timeline:
         held = [each for each in past if each.planned_at is None] or past
         return held[-1] if held else None
 
-    def _count_through(self, moment: int) -> int:
-        return bisect_right(self.versions, moment, key=lambda other: other.at)
+
+def _count_through(versions: list[Version], moment: int) -> int:
+    return bisect_right(versions, moment, key=lambda other: other.at)

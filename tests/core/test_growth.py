@@ -1,12 +1,16 @@
 """The work of a call follows what it returns, not the store's past. Work is counted, not timed."""
 
+import random
 from collections import Counter
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
+from datetime import timedelta
 
 import pytest
 from sqlalchemy import CursorResult, Engine, event
 
-from tests.support import texts
+import memvec
+from memvec.errors import NarrowerSuccessor
+from tests.support import Clock, texts
 
 LONG_NOTE = "\n\n".join(f"## Day {n}\n\n" + f"Crate{n} went to bay{n}. " * 25 for n in range(20))
 
@@ -144,3 +148,81 @@ def test_a_page_of_sessions_costs_the_same_however_many_there_are(store, clock, 
     assert work[0] == work[1]
     assert [each.about for each in me.sessions(limit=2, offset=1)] == ["About i", "About h"]
     assert [each.name for each in me.sessions(offset=8)] == ["b", "a"]
+
+
+def test_a_long_history_is_not_read_to_add_to_it(store, clock, counting):
+    me, work = store.as_user("ayse"), []
+    for more in (20, 200):
+        *_, last = me.remember_many({"text": f"Depth {n}", "key": "depth"} for n in range(more))
+        clock.advance(seconds=1)
+        with counting() as calls:
+            me.remember("Depth none", key="depth")
+            me.update(last.id, "Depth unknown")
+            assert me.get(last.id).text == "Depth unknown"
+        work.append(calls)
+
+    assert work[0] == work[1]
+    assert len(me.history(last.id)) == 224
+
+
+def test_a_change_that_reaches_back_meets_the_whole_history(store, clock):
+    me, berk = store.as_user("ayse", ["ops"]), store.as_user("berk", ["ops"])
+    days = [f"2026-03-{day:02}" for day in range(2, 22)]
+    first, *_ = me.remember_many(
+        {"text": f"Depth on {day}", "key": "depth", "at": day, "scope": "team:ops"} for day in days
+    )
+    me.remember("Depth at first", key="depth", at="2026-03-01", scope="team:ops")
+    assert texts(me.history(first.id)) == ["Depth at first", *(f"Depth on {day}" for day in days)]
+
+    me.withdraw(first.id)
+    assert {each.status for each in me.history(first.id)} == {"withdrawn"}
+    clock.advance(seconds=1)
+    assert me.remember("Depth again", key="depth", scope="team:ops").id == first.id
+    assert [each.status for each in me.history(first.id)] == [*["replaced"] * 21, "current"]
+
+    assert len(berk.list(status=["replaced"])) == 21
+    me.update(first.id, scope="user")
+    assert berk.list(status=["replaced"]) == berk.recall("Depth", as_of="2026-03-03") == []
+
+
+def random_change(me, chance, ids):
+    memory_id, other_id, text = *chance.sample(ids, 2), f"Depth {chance.randrange(4)}"
+    at = chance.choice([None] * 6 + [me.now() + timedelta(hours=h) for h in (-90, -2, 0, 3)])
+    return chance.choice(
+        [lambda: me.remember(text, key=chance.choice("ab"), at=at)] * 8
+        + [lambda: me.update(memory_id, text, at=at), lambda: me.get(memory_id)] * 2
+        + [
+            lambda: me.update(memory_id, at=at),
+            lambda: me.update(memory_id, key=chance.choice("ab")),
+            lambda: me.update(memory_id, scope=chance.choice(["user", "user", "team:ops"])),
+            lambda: me.update(memory_id, expires_at=me.now() + timedelta(days=900)),
+            lambda: me.withdraw(memory_id, at=at),
+            lambda: me.supersede(memory_id, by=other_id),
+            lambda: me.restore(memory_id),
+        ]
+    )()
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("seed", range(2))
+def test_reading_only_recent_versions_changes_nothing(tmp_path, embedder, monkeypatch, seed):
+    outcomes = []
+    for recent in (2, 10**6):
+        monkeypatch.setattr("memvec.ledger.versions.RECENT_VERSIONS", recent)
+        chance, clock, seen = random.Random(seed), Clock(), []
+        with memvec.open(tmp_path / str(recent), embedder=embedder, clock=clock) as store:
+            me = store.as_user("ayse", ["ops"])
+            ids = [me.remember(f"Depth of {key}", key=key).id for key in "ab"]
+            for _ in range(120):
+                clock.advance(hours=chance.choice([1, 1, 1, 0, -1]))
+                with suppress(memvec.InvalidInput, memvec.NotFound, NarrowerSuccessor):
+                    random_change(me, chance, ids)
+                seen.append(
+                    [
+                        (v.text, v.key, v.status, v.at, v.until, v.expires_at, bool(v.replaced_by))
+                        for v in me.every_version()
+                    ]
+                )
+        outcomes.append(seen)
+
+    assert outcomes[0] == outcomes[1] and len(outcomes[0][-1]) > 30
