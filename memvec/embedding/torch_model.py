@@ -1,8 +1,9 @@
 """The sentence-transformers path: for a GPU, and for a model whose export fails its check."""
 
 import shutil
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from functools import partial
 from importlib.metadata import version
 from pathlib import Path
 from typing import Any
@@ -14,6 +15,7 @@ from memvec.embedding.hub import disable_telemetry, is_downloaded, summary
 from memvec.embedding.model_cache import ModelInputs, is_folder
 from memvec.errors import ModelError
 from memvec.forks import ProcessLock, in_child
+from memvec.records.batches import batches
 
 _GPU_BATCH = 64
 _WINDOW_IF_UNLIMITED = 512
@@ -37,8 +39,30 @@ class _Pipeline:
     def __init__(self, class_name: str, name: str, device: str) -> None:
         self.pipeline = _load(class_name, name, device)
         self._batch_size = 1 if device == "cpu" else _GPU_BATCH
-        self._lock = ProcessLock()
+        self._lock, self._next = ProcessLock(), ProcessLock()
         in_child(self._use_one_thread)
+
+    @contextmanager
+    def _turn(self) -> Iterator[None]:
+        """Through a second lock, or the thread that has just let go would win again."""
+        with self._next:
+            self._lock.acquire()
+        try:
+            yield
+        finally:
+            self._lock.release()
+
+    def _in_turns(self, texts: list[str], run: Callable[..., Any]) -> Vectors:
+        """Others get the model between batches. A batch has texts of like length, to pad less."""
+        order = sorted(range(len(texts)), key=lambda number: -len(texts[number]))
+        rows: dict[int, Any] = {}
+        for batch in batches(order, self._batch_size):
+            with self._turn():
+                found = run(
+                    [texts[n] for n in batch], batch_size=len(batch), show_progress_bar=False
+                )
+            rows.update(zip(batch, found, strict=True))
+        return np.array([rows[number] for number in range(len(texts))], dtype=np.float32)
 
     def _use_one_thread(self) -> None:
         """OpenMP's threads do not survive a fork."""
@@ -68,17 +92,13 @@ class TorchModel(_Pipeline):
         tokenizer = self.pipeline.tokenizer
         # A transformers tokenizer warns of long input; a static model's has no such option.
         quiet = {"verbose": False} if callable(tokenizer) else {}
-        with self._lock:
+        with self._turn():
             return len(tokenizer.encode(text, add_special_tokens=False, **quiet))
 
     def encode(self, texts: list[str], *, query: bool) -> Vectors:
         encode = self.pipeline.encode_query if query else self.pipeline.encode_document
         prompt = self.inputs.query_prompt if query else self.inputs.document_prompt
-        with self._lock:
-            rows = encode(
-                texts, prompt=prompt, batch_size=self._batch_size, show_progress_bar=False
-            )
-        return np.asarray(rows, dtype=np.float32)
+        return self._in_turns(texts, partial(encode, prompt=prompt))
 
     def _prompt(self, *candidates: str | None) -> str:
         # The pipeline fills in empty prompts, which would hide a model's "passage" or default one.
@@ -98,14 +118,11 @@ class TorchReranker(_Pipeline):
         """Return a logit for each text."""
         import torch
 
-        with self._lock:
-            logits = self.pipeline.predict(
-                [(query, text) for text in texts],
-                batch_size=self._batch_size,
-                activation_fn=torch.nn.Identity(),
-                show_progress_bar=False,
-            )
-        return np.asarray(logits, dtype=np.float32)
+        def predict(some: list[str], **options: Any) -> Any:
+            pairs = [(query, text) for text in some]
+            return self.pipeline.predict(pairs, activation_fn=torch.nn.Identity(), **options)
+
+        return self._in_turns(texts, predict)
 
 
 def _load(class_name: str, name: str, device: str) -> Any:
