@@ -247,7 +247,7 @@ class SqliteDatabase(Database):
 
     def _empty_log(self) -> None:
         """A checkpoint holds up writers while it waits for readers, so it lets them in by turns."""
-        turn, deadline = _TURN_SECONDS, time.monotonic() + timeouts.seconds()
+        turn, copied, deadline = _TURN_SECONDS, None, time.monotonic() + timeouts.seconds()
         while True:
             with (
                 self._connect() as connection,
@@ -255,14 +255,20 @@ class SqliteDatabase(Database):
                 _handle(connection).waiting(turn),
             ):
                 started = time.monotonic()
-                busy, _, _ = connection.exec_driver_sql("PRAGMA wal_checkpoint(TRUNCATE)").one()
+                busy, _, frames = connection.exec_driver_sql(
+                    "PRAGMA wal_checkpoint(TRUNCATE)"
+                ).one()
             if not busy:
                 return
             if time.monotonic() > deadline:
                 raise StoreError("a long reader or writer holds its log; let that one finish")
             # It returns at once while another process is running one, which is no failed turn.
             waited = min(time.monotonic() - started, turn)
-            turn = min(turn + waited, _LONGEST_TURN_SECONDS)
+            # Longer turns outlast readers who come and go. Against one who stays, they do not help.
+            if frames >= 0:
+                if copied not in (None, frames):
+                    turn = min(turn + waited, _LONGEST_TURN_SECONDS)
+                copied = frames
             time.sleep(max(waited / 2, 0.005))
 
     def _trim_log(self, above: int) -> None:

@@ -100,7 +100,11 @@ def engine_for(file: Path) -> Engine:
         poolclass=QueuePool,
         max_overflow=-1,
         pool_use_lifo=True,
+        insertmanyvalues_page_size=100,
     )
+    # Many rows to a statement. After each one, a writer that holds the lock must win Python's own
+    # back from any busy thread, which takes milliseconds.
+    engine.dialect.use_insertmanyvalues_wo_returning = True
     with _state:
         _engines.add(engine)
     return engine
