@@ -13,6 +13,7 @@ import memvec
 from memvec.index.encoding import Encoder
 from memvec.ledger.chunks import load_chunks
 from memvec.ledger.migrations import STEPS
+from memvec.ledger.schema import metadata
 from memvec.ledger.versions import load_timelines
 from memvec.records.facets import token
 from memvec.text.terms import LANGUAGE_TERMS
@@ -175,3 +176,25 @@ def test_an_export_imports_whole(number, tmp_path, clock):
         }
         check_withdrawal(me)
         check_sessions(me, clock)
+
+
+@pytest.mark.parametrize("places", ["postgres"], indirect=True)
+def test_every_table_can_be_replicated(places, old_store, me, clock, postgres):
+    """PostgreSQL refuses to change a published row that it cannot identify."""
+    open_at(places[1], clock).close()
+    identified = postgres.run(f"""
+        SELECT relname, relreplident = 'f' OR EXISTS (
+            SELECT FROM pg_index WHERE indrelid = pg_class.oid AND indisprimary)
+        FROM pg_class JOIN pg_namespace ON pg_namespace.oid = relnamespace
+        WHERE relkind = 'r' AND nspname IN ('memvec', '{places[1].rpartition("=")[2]}')""")
+    assert sorted(identified) == sorted([(name, True) for name in metadata.tables] * 2)
+
+    postgres.run("CREATE PUBLICATION everything FOR ALL TABLES")
+    try:
+        for place in (1, 2):
+            me.set_bookmarks("loader", {"file": {"place": place}})
+        assert me.bookmarks("loader")["file"] == {"place": 2}
+        old_store.erase_user("ayse", org="acme")
+        assert me.bookmarks("loader") == {}
+    finally:
+        postgres.run("DROP PUBLICATION everything")
