@@ -46,6 +46,14 @@ def serve(
     max_body: Annotated[
         int, Option(min=1, envvar="MEMVEC_MAX_BODY", help="The largest request, in megabytes.")
     ] = defaults.BODY_MEGABYTES,
+    max_batch: Annotated[
+        int | None,
+        Option(
+            min=1,
+            envvar="MEMVEC_MAX_BATCH",
+            help=f"The most items in one write. By default {defaults.BATCH_ITEMS:,} on a folder.",
+        ),
+    ] = None,
     cache: Annotated[
         int, Option(min=0, envvar="MEMVEC_CACHE_MB", help="Megabytes of partitions kept in memory.")
     ] = 2_000,
@@ -66,7 +74,9 @@ def serve(
         raise InvalidInput("--host: must not be empty; 0.0.0.0 stands for every address")
     with run.open(cache_bytes=cache * 1_000_000, ann_threshold=ann_threshold, llm=llm) as store:
         listener, url = running.listen(host, port)
-        app = create_app(store, requests_per_minute=rate_limit, body_megabytes=max_body)
+        app = create_app(
+            store, requests_per_minute=rate_limit, body_megabytes=max_body, batch_items=max_batch
+        )
         running.start_logging(requests=True)
         running.warm_up(store)
         if not store.tokens.list():

@@ -3,9 +3,9 @@
 import logging
 from collections.abc import AsyncIterator, Callable, Iterable, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import asynccontextmanager
+from contextlib import AbstractAsyncContextManager, asynccontextmanager, nullcontext
 from importlib.metadata import version
-from typing import Any
+from typing import Any, TypeVar
 
 from memvec.agent.arguments import TOOLS
 from memvec.agent.instructions import INSTRUCTIONS
@@ -32,6 +32,9 @@ with extra("mcp"):
 INDEX_URI = "memvec://index"
 
 ToolkitFor = Callable[[Context[Any, Any]], Toolkit]
+TurnFor = Callable[[Context[Any, Any], bool], AbstractAsyncContextManager[None]]
+"""What a call waits for and runs inside. It is told whether the call writes."""
+_Answer = TypeVar("_Answer")
 
 log = logging.getLogger("memvec")
 
@@ -43,12 +46,17 @@ class _Server(MCPServer[Any]):
     """
 
     def __init__(
-        self, toolkit_for: ToolkitFor, schemas: Sequence[dict[str, Any]], **options: Any
+        self,
+        toolkit_for: ToolkitFor,
+        schemas: Sequence[dict[str, Any]],
+        turn_for: TurnFor,
+        **options: Any,
     ) -> None:
         defaults = {"version": version("memvec"), "instructions": INSTRUCTIONS, "log_level": None}
         super().__init__("memvec", **{**defaults, **options})
         self._toolkit_for = toolkit_for
         self._schemas = schemas
+        self._turn_for = turn_for
 
     async def list_tools(self) -> list[Tool]:
         return [_tool(each) for each in self._schemas]
@@ -56,8 +64,9 @@ class _Server(MCPServer[Any]):
     async def call_tool(
         self, name: str, arguments: dict[str, Any], context: Context[Any, Any] | None = None
     ) -> CallToolResult:
+        writes = name in TOOLS and TOOLS[name].writes
         try:
-            result = await to_thread.run_sync(lambda: self._toolkit(context).call(name, arguments))
+            result = await self._run(context, lambda tools: tools.call(name, arguments), writes)
         except MemvecError as error:
             result = ToolResult({"error": str(error)}, is_error=True)
         return CallToolResult(
@@ -76,13 +85,17 @@ class _Server(MCPServer[Any]):
         if str(uri) != INDEX_URI:
             return await super().read_resource(uri, context)
         try:
-            text = await to_thread.run_sync(lambda: self._toolkit(context).index())
+            text = await self._run(context, lambda tools: tools.index(), writes=False)
         except MemvecError as error:
             raise ResourceError(str(error)) from None
         return [ReadResourceContents(text, "text/plain")]
 
-    def _toolkit(self, context: Context[Any, Any] | None) -> Toolkit:
-        return self._toolkit_for(context or Context(mcp_server=self))
+    async def _run(
+        self, context: Context[Any, Any] | None, use: Callable[[Toolkit], _Answer], writes: bool
+    ) -> _Answer:
+        given = context or Context(mcp_server=self)
+        async with self._turn_for(given, writes):
+            return await to_thread.run_sync(lambda: use(self._toolkit_for(given)))
 
 
 def _tool(schema: dict[str, Any]) -> Tool:
@@ -98,13 +111,17 @@ def _tool(schema: dict[str, Any]) -> Tool:
 
 
 def build_server(
-    toolkit_for: ToolkitFor, *, schemas: Sequence[dict[str, Any]] | None = None, **options: Any
+    toolkit_for: ToolkitFor,
+    *,
+    schemas: Sequence[dict[str, Any]] | None = None,
+    turn_for: TurnFor = lambda *_: nullcontext(),
+    **options: Any,
 ) -> MCPServer[Any]:
     """A server that keeps no state: it asks `toolkit_for`, in a worker thread, on each request.
 
     `schemas` are the tools to advertise, by default all. `options` go to `MCPServer`.
     """
-    return _Server(toolkit_for, tool_schemas() if schemas is None else schemas, **options)
+    return _Server(toolkit_for, tool_schemas() if schemas is None else schemas, turn_for, **options)
 
 
 def serve_stdio(toolkit: Toolkit) -> None:

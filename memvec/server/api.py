@@ -1,9 +1,11 @@
 """The REST routes. Whatever a user wrote travels in a body, out of the logs that URLs end up in."""
 
+from collections.abc import AsyncIterator
 from inspect import Parameter, Signature
 from types import NoneType
 from typing import Annotated, Any
 
+from anyio import to_thread
 from fastapi import APIRouter, Body, Depends, Query, Request
 from fastapi.responses import StreamingResponse
 from fastapi.security import HTTPBearer
@@ -21,9 +23,9 @@ from memvec.records.results import (
     Paged,
 )
 from memvec.remote.wire import Failure, TokenInfo, given
-from memvec.server.callers import ReadingCaller, WritingCaller
 from memvec.server.markdown import Markdown, Piece, pieces
 from memvec.server.review import Finding, ReviewQuery, review
+from memvec.server.routing import ReadingCaller, ThreadedRoute, WritingCaller
 
 _FAILURES = {
     400: "The body cannot be read.",
@@ -39,6 +41,7 @@ _FAILURES = {
 _EXAMPLE = {"text": "Pro costs $40 a month", "key": "pro-price"}
 
 router = APIRouter(
+    route_class=ThreadedRoute,
     # This only describes the token in OpenAPI. The gate checks it.
     dependencies=[Depends(HTTPBearer(auto_error=False))],
     responses={
@@ -73,9 +76,19 @@ def whoami(me: ReadingCaller, request: Request) -> TokenInfo:
 
 
 @router.get("/v1/me/export", responses={200: {"content": {"application/jsonl": {}}}})
-def export(me: ReadingCaller) -> StreamingResponse:
+def export(me: ReadingCaller, request: Request) -> StreamingResponse:
     """Everything that the caller may read, with history, as `memvec import` takes it."""
-    return StreamingResponse(map(Archive.to_line, me.export()), media_type="application/jsonl")
+    lines = map(Archive.to_line, me.export())
+
+    async def next_line() -> bytes | None:
+        async with request.app.state.turns.take(request.state.token, writes=False):
+            return await to_thread.run_sync(next, lines, None)
+
+    async def stream() -> AsyncIterator[bytes]:
+        while line := await next_line():
+            yield line
+
+    return StreamingResponse(stream(), media_type="application/jsonl")
 
 
 @router.post("/v1/me/erase")
@@ -139,15 +152,29 @@ def parse_markdown(markdown: Markdown) -> list[Piece]:
     return list(pieces(markdown.text))
 
 
+def _check_size(batch: requests.Batch[Any], limit: int) -> None:
+    """An import counts by its versions, unless it is of one memory, which cannot be split."""
+    size = sum(len(each.versions) if isinstance(each, Archive) else 1 for each in batch.items)
+    if size > limit and len(batch.items) > 1:
+        raise InvalidInput(
+            f"this server takes up to {limit:,} items at once; send fewer, or raise --max-batch"
+        )
+
+
 def _add_route(call: Call[Any, Any]) -> None:
     method, path = call.route.split()
     takes: dict[str, Any] = {"me": WritingCaller if call.writes else ReadingCaller}
+    takes["request"] = Request
     if "{id}" in path:
         takes["id"] = str
     elif call.request is not NoneType:
         takes["body"] = call.request
 
-    def endpoint(me: Caller, body: object = None, id: str | None = None) -> object:
+    def endpoint(
+        me: Caller, request: Request, body: object = None, id: str | None = None
+    ) -> object:
+        if call.writes and isinstance(body, requests.Batch):
+            _check_size(body, request.app.state.batch_items)
         return me.backend.run(call, body if id is None else requests.ById.check({"id": id}))
 
     parameters = [Parameter(n, Parameter.KEYWORD_ONLY, annotation=a) for n, a in takes.items()]

@@ -6,7 +6,6 @@ from contextlib import asynccontextmanager
 from importlib.metadata import version
 from pathlib import Path
 from typing import Literal
-from weakref import WeakValueDictionary
 
 from anyio import to_thread
 from fastapi import APIRouter, FastAPI, Request
@@ -17,16 +16,15 @@ from starlette.middleware.trustedhost import TrustedHostMiddleware
 from starlette.responses import Response
 from starlette.routing import Route
 
+from memvec.records import limits
 from memvec.records.results import Result
 from memvec.remote.wire import Failure
-from memvec.server import api, failures, optional_mcp, sign_in
-from memvec.server.defaults import BODY_MEGABYTES, REQUESTS_PER_MINUTE
+from memvec.server import api, failures, optional_mcp, sign_in, turns
+from memvec.server.defaults import BATCH_ITEMS, BODY_MEGABYTES, REQUESTS_PER_MINUTE
 from memvec.server.envelope import Envelope
 from memvec.server.gate import Gate
 from memvec.store import Store
 
-_THREADS = 16
-"""Each may hold a connection to the ledger, and more would only wait for Python's lock."""
 _PAGE = Path(__file__).parent / "page"
 # Spelled out, since a system's own table of types can be wrong about scripts.
 _MEDIA_TYPES = {
@@ -45,9 +43,10 @@ class Health(Result):
 
 
 @_open_routes.get("/health", operation_id="health", responses={503: {"model": Failure}})
-def health(request: Request) -> Health:
+async def health(request: Request) -> Health:
     """Whether this replica can answer. It takes no token, and tells nothing else."""
-    return Health(status="ok" if request.app.state.store.check() else "degraded")
+    is_whole = await request.app.state.turns.briefly(request.app.state.store.check)
+    return Health(status="ok" if is_whole else "degraded")
 
 
 def _page_routes() -> list[Route]:
@@ -67,6 +66,7 @@ def create_app(
     *,
     requests_per_minute: int = REQUESTS_PER_MINUTE,
     body_megabytes: int = BODY_MEGABYTES,
+    batch_items: int | None = None,
     local: sign_in.LocalSignIn | None = None,
 ) -> FastAPI:
     """The ASGI application over an open store. With `local`, its token is the only valid one."""
@@ -74,11 +74,12 @@ def create_app(
     warnings.filterwarnings("ignore", "The 'alias' attribute", UnsupportedFieldAttributeWarning)
     body_bytes = body_megabytes * 1_000_000
     mcp, page = optional_mcp.endpoint(body_bytes), _page_routes()
+    queues = turns.Turns()
     public = {"/health", "/openapi.json", *(route.path for route in page)}
 
     @asynccontextmanager
     async def lifespan(_: FastAPI) -> AsyncIterator[None]:
-        to_thread.current_default_thread_limiter().total_tokens = _THREADS
+        to_thread.current_default_thread_limiter().total_tokens = turns.THREADS
         async with mcp.running():
             yield
 
@@ -99,6 +100,7 @@ def create_app(
             Middleware(
                 Gate,
                 store=store,
+                turns=queues,
                 authenticate=local.check if local else store.tokens.check,
                 public=public | {sign_in.PATH} if local else public,
                 requests_per_minute=requests_per_minute,
@@ -107,7 +109,10 @@ def create_app(
         ],
     )
     app.state.store = store
-    app.state.write_queues = WeakValueDictionary()
+    app.state.turns = queues
+    app.state.batch_items = batch_items or (
+        BATCH_ITEMS if isinstance(store.path, Path) else limits.BATCH_ITEMS
+    )
     failures.install(app)
     for router in (api.router, _open_routes, *([local.router] if local else [])):
         app.include_router(router)

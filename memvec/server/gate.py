@@ -5,7 +5,6 @@ import time
 from collections.abc import Callable, Collection
 from urllib.parse import unquote
 
-from anyio import to_thread
 from limits import RateLimitItem, RateLimitItemPerMinute
 from limits.storage import MemoryStorage
 from limits.strategies import FixedWindowRateLimiter
@@ -17,6 +16,7 @@ from memvec.errors import PermissionDenied, StoreError
 from memvec.records.tokens import Token
 from memvec.remote.wire import PROJECT_HEADER, TIMEZONE_HEADER
 from memvec.server.failures import failure
+from memvec.server.turns import Turns
 from memvec.store import Store
 
 Authenticate = Callable[[str], Token | None]
@@ -32,12 +32,14 @@ class Gate:
         app: ASGIApp,
         *,
         store: Store,
+        turns: Turns,
         authenticate: Authenticate,
         public: Collection[str],
         requests_per_minute: int,
     ) -> None:
         self._app = app
         self._store = store
+        self._turns = turns
         self._authenticate = authenticate
         self._public = public
         self._rate = RateLimitItemPerMinute(requests_per_minute)
@@ -59,7 +61,7 @@ class Gate:
         scheme, _, secret = request.headers.get("authorization", "").partition(" ")
         token = None
         if scheme.lower() == "bearer":
-            token = await to_thread.run_sync(self._authenticate, secret.strip())
+            token = await self._turns.briefly(lambda: self._authenticate(secret.strip()))
         if token is None:
             address = request.client.host if request.client else ""
             return self._over(_FAILURES_PER_ADDRESS, "address", address) or failure(

@@ -9,6 +9,7 @@ from starlette.types import Receive, Scope, Send
 
 from memvec.agent.toolkit import Toolkit
 from memvec.integrations.mcp import build_server
+from memvec.server.turns import Turns
 
 
 def _toolkit(context: Context[Any, Any]) -> Toolkit:
@@ -23,9 +24,15 @@ def _toolkit(context: Context[Any, Any]) -> Toolkit:
     )
 
 
+def _turn(context: Context[Any, Any], writes: bool) -> AbstractAsyncContextManager[None]:
+    request: Any = context.request_context.request
+    turns: Turns = request.app.state.turns
+    return turns.take(request.state.token, writes=writes)
+
+
 class McpEndpoint:
     def __init__(self, body_bytes: int) -> None:
-        server = build_server(_toolkit)
+        server = build_server(_toolkit, turn_for=_turn)
         # The gate checks tokens and origins, and the SDK's host check would refuse a proxy's name.
         unchecked = TransportSecuritySettings(enable_dns_rebinding_protection=False)
         server.streamable_http_app(

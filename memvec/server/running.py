@@ -3,6 +3,7 @@
 import logging
 import signal
 import socket
+import sys
 import threading
 import traceback
 from contextlib import suppress
@@ -87,6 +88,8 @@ def server_for(app: ASGIApp, **options: Any) -> uvicorn.Server:
 
 def run(server: uvicorn.Server, listener: socket.socket) -> None:
     """Serve until a signal, and let the requests in flight finish."""
+    # Each row from SQLite costs a turn of the interpreter, which a busy thread keeps this long.
+    sys.setswitchinterval(0.001)
     # Uvicorn raises the signal again as it ends; as an interrupt, it lets the store be closed.
     signal.signal(signal.SIGTERM, signal.default_int_handler)
     with suppress(KeyboardInterrupt):
