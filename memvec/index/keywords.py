@@ -56,19 +56,22 @@ class Matches:
         affordable = (postings <= _MOST_POSTINGS) | (postings == self.document_frequency[by_rarity])
         chosen = np.sort(by_rarity[affordable])
 
+        idf = self.idf[chosen]
         ids = [np.empty(0, np.int64)]
         scores: list[Scores] = [np.empty(0)]
-        for (block, mask, *_), (starts, sizes) in zip(self._selections, self._spans, strict=True):
-            places = runs(starts[chosen], sizes[chosen])
+        for (block, mask, *_), (starts, all_sizes) in zip(
+            self._selections, self._spans, strict=True
+        ):
+            sizes = all_sizes[chosen]
+            places = runs(starts[chosen], sizes)
             if not len(places):
                 continue
             rows = block.terms.rows[places]
             weights = self._saturated(block.terms.counts[places], block.columns.length[rows])
-            weights *= np.repeat(self.idf[chosen], sizes[chosen])
-            totals = np.bincount(rows, weights, len(block))
-            matched = np.flatnonzero((totals > 0) & mask)
+            totals = np.bincount(rows, weights * idf.repeat(sizes), len(block))
+            (matched,) = ((totals > 0) & mask).nonzero()
             ids.append(block.columns.id[matched])
-            scores.append(totals[matched].astype(np.float64))
+            scores.append(totals[matched].astype(np.float64, copy=False))
         found = np.concatenate(ids)
         return found[best(np.concatenate(scores), found, n)]
 
@@ -76,15 +79,11 @@ class Matches:
         """How often each term (axis 1) occurs in each row (axis 0), given by where it is held."""
         counts = np.zeros((len(row), len(self.terms)), np.int64)
         for index, (starts, sizes) in enumerate(self._spans):
-            here = np.flatnonzero(selection == index)
-            if not len(here):
-                continue
-            postings, rows = self._selections[index].block.terms, row[here].astype(np.int32)
-            for term in np.flatnonzero(sizes).tolist():
-                span = slice(starts[term], starts[term] + sizes[term])
-                holders = postings.rows[span]
-                places = np.minimum(holders.searchsorted(rows), len(holders) - 1)
-                counts[here, term] = postings.counts[span][places] * (holders[places] == rows)
+            (here,), (held,) = (selection == index).nonzero(), sizes.nonzero()
+            if len(here) and len(held):
+                postings = self._selections[index].block.terms
+                found = postings.counts_in(row[here], starts[held], sizes[held])
+                counts[here[:, None], held] = found
         return counts
 
     def scores(self, frequencies: Ints, lengths: Ints) -> Scores:

@@ -26,6 +26,7 @@ from memvec.index.encoding import TERM, VECTOR
 from memvec.index.postings import Floats, Ints, Mask, Postings, runs
 from memvec.ledger.chunks import STORED_TERMS, STORED_VECTOR
 from memvec.ledger.database import damaged
+from memvec.ledger.direct import rows_of
 from memvec.ledger.schema import chunks, contents, versions
 from memvec.records.batches import batches
 from memvec.records.facets import facets_of, token
@@ -139,7 +140,7 @@ def load_vectors(connection: Connection, ids: Ints, dimension: int) -> Floats:
     """The vectors of ascending chunk ids. One that has been erased is zeros."""
     matrix = np.zeros((len(ids), dimension), np.float32)
     for start in range(0, len(ids), 5_000):
-        found = connection.execute(_VECTORS, {"ids": ids[start : start + 5_000].tolist()}).all()
+        found = rows_of(connection, _VECTORS, "ids", ids[start : start + 5_000].tolist())
         rows = ids.searchsorted([row[0] for row in found])
         matrix[rows] = _matrix([row[1] for row in found], dimension)
     return matrix

@@ -13,7 +13,7 @@ Floats = NDArray[np.float32]
 
 def runs(starts: Ints, sizes: Ints) -> Ints:
     """The ranges `start .. start + size`, laid end to end."""
-    offsets: Ints = np.repeat(starts - sizes.cumsum() + sizes, sizes)
+    offsets: Ints = (starts - sizes.cumsum() + sizes).repeat(sizes)
     return offsets + np.arange(len(offsets))
 
 
@@ -21,7 +21,9 @@ def best(scores: NDArray[np.floating], ids: Ints, n: int) -> Ints:
     """Where the `n` highest scores are. Ties go to the later write, however rows are laid out."""
     if len(scores) <= n:
         return np.arange(len(scores))
-    top = np.flatnonzero(scores >= np.partition(scores, -n)[-n])
+    ordered = scores.copy()
+    ordered.partition(-n)
+    (top,) = (scores >= ordered[-n]).nonzero()
     return top if len(top) == n else top[np.lexsort((ids[top], scores[top]))[-n:]]
 
 
@@ -64,6 +66,15 @@ class Postings:
         """Where each token's rows and counts start, and how many there are."""
         starts = self.bounds[self.tokens.searchsorted(tokens)]
         return starts, self.bounds[self.tokens.searchsorted(tokens, "right")] - starts
+
+    def counts_in(self, rows: Ints, starts: Ints, sizes: Ints) -> NDArray[np.uint16]:
+        """For each row (axis 0), its count in each of some spans (axis 1), none of them empty."""
+        wanted, stops = rows.astype(np.int32), starts + sizes
+        spans = zip(starts.tolist(), stops.tolist(), strict=True)
+        offsets = np.array([self.rows[a:b].searchsorted(wanted) for a, b in spans])
+        places = np.minimum(offsets.T + starts, stops - 1)
+        counts: NDArray[np.uint16] = self.counts[places] * (self.rows[places] == wanted[:, None])
+        return counts
 
     def rows_with_any(self, tokens: Ints) -> NDArray[np.int32]:
         return self.rows[runs(*self.spans(tokens))]

@@ -27,7 +27,7 @@ class VectorReader:
             vectors = load_vectors(self._connection, np.array(unread), self._dimension)
             self._fetched.update(zip(unread, vectors, strict=True))
         return [
-            self._stacked(ids) if matrix is None else matrix[rows]
+            self._stacked(ids) if matrix is None else matrix.take(rows, 0)
             for (_, rows), matrix, ids in zip(places, matrices, absent, strict=True)
         ]
 

@@ -101,17 +101,18 @@ class View:
 
     def rows(self, *id_groups: Ints) -> Rows:
         """Everything known about chunks, each once. The view must not be empty."""
-        ids = np.unique(np.concatenate(id_groups))
+        # A set is quicker than `np.unique` for the few hundred ids of a search.
+        ids = np.array(sorted({*np.concatenate(id_groups).tolist()}), np.int64)
         places = []
         for block, mask, *_ in self._selections:
             rows = block.rows_of(ids)
             places.append((block, rows[mask[rows]]))
-        table = np.concatenate([block.table[:, rows] for block, rows in places], axis=1)
-        order = np.argsort(table[0])
-        holders = np.repeat(np.arange(len(places)), [len(rows) for _, rows in places])
+        table = np.concatenate([block.table.take(rows, 1) for block, rows in places], axis=1)
+        order = table[0].argsort()
+        holders = np.arange(len(places)).repeat([len(rows) for _, rows in places])
         place = holders[order], np.concatenate([rows for _, rows in places])[order]
-        vectors = np.concatenate(self._reader.of(places))[order]
-        return Rows(Columns(*table[:, order]), vectors, place)
+        vectors = np.concatenate(self._reader.of(places)).take(order, 0)
+        return Rows(Columns(*table.take(order, 1)), vectors, place)
 
     def speakers(self, rows: Rows) -> dict[int, str]:
         """The names behind the `speaker` column of these rows."""
@@ -125,7 +126,7 @@ class View:
 
     def versions(self, rows: Rows, indexes: Iterable[int]) -> list[Version]:
         """The full records, text included, behind some of the rows. Each is read only once."""
-        ids = rows.columns.version[list(indexes)].tolist()
+        ids = list(map(rows.columns.version.item, indexes))
         if unread := set(ids) - self._versions.keys():
             self._versions |= load_versions(self._snapshot.connection, unread)
         return [self._versions[each] for each in ids]

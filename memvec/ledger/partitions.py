@@ -20,6 +20,7 @@ from sqlalchemy import (
 )
 
 from memvec.ledger.database import Database, damaged
+from memvec.ledger.direct import rows_of
 from memvec.ledger.schema import changes, grants, partitions, settings, versions
 from memvec.records.access import Audience, Identity
 from memvec.records.requests import Listing
@@ -148,7 +149,7 @@ def to_list(connection: Connection, identity: Identity, listing: Listing) -> dic
     layers, projects = listing.layers or (), listing.projects
     spaces = _spaces(listing.thread, listing.thread is None) if "session" in layers else [""]
     keys = _reader_keys(identity, spaces[1:] if layers == ("session",) else spaces)
-    rows = connection.execute(_NOT_EMPTY, {"reader_keys": keys}).all()
+    rows = rows_of(connection, _NOT_EMPTY, "reader_keys", keys)
     return {
         partition_id: is_large
         for partition_id, project, is_large in rows
@@ -158,8 +159,8 @@ def to_list(connection: Connection, identity: Identity, listing: Listing) -> dic
 
 def summary(connection: Connection, identity: Identity, session: str | None) -> Summary:
     """Of the partitions that `granted` would list."""
-    keys = {"reader_keys": _reader_keys(identity, _spaces(session))}
-    *stamp, expires_at, model, fingerprint = connection.execute(_SUMMARY, keys).one()
+    keys = _reader_keys(identity, _spaces(session))
+    ((*stamp, expires_at, model, fingerprint),) = rows_of(connection, _SUMMARY, "reader_keys", keys)
     return Summary(tuple(stamp), expires_at or NEVER, model, fingerprint)
 
 

@@ -5,9 +5,10 @@ from collections.abc import Iterable, Sequence
 from typing import Any
 
 from pydantic_core import from_json
-from sqlalchemy import ColumnElement, Connection, Row, and_, bindparam, case, or_, select
+from sqlalchemy import ColumnElement, Connection, and_, bindparam, case, or_, select
 
 from memvec.ledger.database import damaged
+from memvec.ledger.direct import rows_of
 from memvec.ledger.partitions import decode_audience, ids_granted_to, ids_readable_by
 from memvec.ledger.schema import contents, partitions, versions
 from memvec.records.access import Identity
@@ -198,7 +199,7 @@ def decode_readers(encoded: str) -> tuple[str, ...]:
         raise damaged() from None
 
 
-def to_version(row: Row[*tuple[Any, ...]]) -> Version:
+def to_version(row: Sequence[Any]) -> Version:
     (id_, memory_id, origin, scope, readers, *plain, details, text) = row[:20]
     try:
         version = Version(
@@ -217,9 +218,9 @@ def to_version(row: Row[*tuple[Any, ...]]) -> Version:
 
 def load_versions(connection: Connection, ids: Iterable[int]) -> dict[int, Version]:
     return {
-        row.id: to_version(row)
+        row[0]: to_version(row)
         for batch in batches(ids)
-        for row in connection.execute(_BY_ID, {"ids": batch}).all()
+        for row in rows_of(connection, _BY_ID, "ids", batch)
     }
 
 

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Callable
 from datetime import UTC, date, datetime, time, timedelta, timezone, tzinfo
+from functools import lru_cache
 
 from memvec.records.zones import machine_zone
 
@@ -71,13 +72,17 @@ def to_datetime(micros: int, zone: tzinfo = UTC) -> datetime:
 
     Two times that share a `ZoneInfo` compare by the wall clock, which repeats an hour each autumn.
     """
-    instant = _EPOCH + timedelta(microseconds=micros)
+    instant = _EPOCH + timedelta(0, 0, micros)
     try:
-        offset = instant.astimezone(zone).utcoffset() or timedelta()
-        # Some offsets before 1972 have seconds, which ISO 8601 cannot carry.
-        return instant.astimezone(timezone(-(-offset // _MINUTE) * _MINUTE))
+        return instant.astimezone(_fixed_zone(instant.astimezone(zone).utcoffset() or timedelta()))
     except OverflowError:  # On the calendar's first or last day.
         return instant
+
+
+@lru_cache(maxsize=256)
+def _fixed_zone(offset: timedelta) -> timezone:
+    """Some offsets before 1972 have seconds, which ISO 8601 cannot carry."""
+    return timezone(-(-offset // _MINUTE) * _MINUTE)
 
 
 def optional_datetime(micros: int, zone: tzinfo = UTC) -> datetime | None:
