@@ -12,6 +12,7 @@ from memvec.forks import ProcessLock
 from memvec.index.block import Segment, merge
 from memvec.index.loading import Part, holds_fewer, load_changes, load_partitions
 from memvec.index.reach import Group, Reaches
+from memvec.index.saved_rows import SavedRows
 from memvec.ledger.partitions import CHANGES_KEPT, changed_since
 
 _MERGE_RATIO = 8
@@ -42,6 +43,7 @@ class PartitionCache:
         self._max_bytes = max_bytes
         self._ann_threshold = ann_threshold
         self.reaches = Reaches()
+        self.saved_rows: SavedRows | None = None
         self.entries: Mapping[Hashable, Cached] = {}
         """Replaced, never changed: read before a snapshot begins, it is never ahead of it."""
         self._bytes = 0
@@ -85,12 +87,8 @@ class PartitionCache:
     ) -> Cached:
         ids, threshold = list(group.counters), self._ann_threshold
         if cached is None or not any(_can_follow(cached, group, each) for each in ids):
-            large = not holds_fewer(connection, ids, "present", threshold)
-            blocks = load_partitions(
-                connection, ids, "all" if large else "present", None if large else dimension
-            )
-            cached = Cached(group.counters, list(map(Segment, blocks)), has_past=large)
-        elif cached.counters != group.counters:
+            cached = self._anew(connection, group, dimension)
+        if cached.counters != group.counters:
             cached = _caught_up(connection, group, cached, dimension)
         # Chroma proposes old chunks too, and how many it lacks is told by counting them all.
         large = sum(each.sizes.standing for each in cached.segments) >= threshold
@@ -99,6 +97,18 @@ class PartitionCache:
             past = load_partitions(connection, ids, "past", dimension if few else None)
             cached = Cached(group.counters, [*map(Segment, past), *cached.segments], has_past=True)
         return cached
+
+    def _anew(self, connection: Connection, group: Group, dimension: int) -> Cached:
+        """A large one leaves its vectors in the ledger. From a file, it may be a little behind."""
+        ids, counters = list(group.counters), group.counters
+        if few := holds_fewer(connection, ids, "present", self._ann_threshold):
+            blocks = load_partitions(connection, ids, "present", dimension)
+        elif self.saved_rows and group.partition:
+            counter, blocks = self.saved_rows.load(connection, group.partition)
+            counters = {group.partition.id: counter}
+        else:
+            blocks = load_partitions(connection, ids, "all", None)
+        return Cached(counters, list(map(Segment, blocks)), has_past=not few)
 
     def _keep(self, key: Hashable, cached: Cached) -> None:
         with self._lock:

@@ -23,7 +23,7 @@ def best(scores: NDArray[np.floating], ids: Ints, n: int) -> Ints:
         return np.arange(len(scores))
     ordered = scores.copy()
     ordered.partition(-n)
-    (top,) = (scores >= ordered[-n]).nonzero()
+    top: Ints = (scores >= ordered[-n]).nonzero()[0]
     return top if len(top) == n else top[np.lexsort((ids[top], scores[top]))[-n:]]
 
 

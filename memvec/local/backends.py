@@ -45,11 +45,14 @@ def choose_index_manager(
     index_manager = partial(ServerIndexes, database, ChromaClient(ChromaOptions.check(chroma)))
     if isinstance(database, PostgresDatabase):
         return partial(index_manager, elected=database.elected)
-    return index_manager
+    folders = EmbeddedIndexes(database, Path(location, "index"), lambda _: None)
+    return partial(index_manager, sweep_folders=folders.sweep)
 
 
 class NoIndexes:
     """The index manager of a store that has nowhere to keep an index, and so searches exactly."""
+
+    saved_rows = None
 
     def indexed_through(self, partition: Partition, size: int) -> None:
         return None

@@ -45,6 +45,7 @@ class Engine:
         self.index_manager: IndexManager = (
             index_manager(self.cache.release_vectors) if index_manager else NoIndexes()
         )
+        self.cache.saved_rows = self.index_manager.saved_rows
         self.search: VectorSearch = (
             ExactSearch()
             if database.read_only

@@ -10,12 +10,14 @@ from pathlib import Path
 
 from memvec.errors import StoreError
 from memvec.forks import ProcessLock, in_child
+from memvec.index import saved_rows
 from memvec.index.chroma import folder as chroma_folder
 from memvec.index.chroma.folder import FolderIndex, Removed
 from memvec.index.chroma.provenance import is_in_ledger, latest_write
 from memvec.index.chroma.scheduling import Scheduler, is_behind, is_small
 from memvec.index.loading import ids_to_index, load_vectors
 from memvec.index.postings import Floats, Ints
+from memvec.index.saved_rows import SavedRows
 from memvec.ledger import partitions
 from memvec.ledger.chunks import read_model
 from memvec.ledger.database import Database
@@ -52,6 +54,7 @@ class EmbeddedIndexes:
         self._database = database
         self._root = root
         self._on_ready = on_ready
+        self.saved_rows = SavedRows(database, root)
         self._indexes: dict[int, FolderIndex] = {}
         """Least recently used first."""
         self._searched_exactly: dict[int, tuple[int, int]] = {}
@@ -103,7 +106,12 @@ class EmbeddedIndexes:
     def build(self, partition: Partition) -> bool:
         """Catch up now. False if another process owns the index, or Chroma failed."""
         self._try_to_update(partition, wait=True)
-        return self._current(partition) is not None
+        index = self._current(partition)
+        if index and index.size >= saved_rows.FEWEST_ROWS:
+            with self._database.read() as connection:
+                if latest := partitions.find(connection, partition.audience):
+                    self.saved_rows.load(connection, latest)
+        return index is not None
 
     def sweep(self) -> None:
         """Delete every index that may hold an erased vector, whoever owns it."""

@@ -22,6 +22,7 @@ from memvec.ledger import timeouts
 from memvec.ledger.partitions import Partition
 
 _SEAL = "seal.json"
+_ROWS = ".rows"
 _HNSW = {
     "space": "ip",  # The vectors have unit length.
     "ef_construction": 100,
@@ -39,13 +40,18 @@ class Removed(Exception):
     """The index was closed, or its folder was deleted or changed by somebody else."""
 
 
-def _write_lock(root: Path, partition_id: int) -> FileLock:
+def write_lock(root: Path, partition_id: int) -> FileLock:
     root.mkdir(mode=0o700, exist_ok=True)
     return FileLock(root / f"{partition_id}.lock", timeouts.seconds(), mode=0o600)
 
 
 def _folder_of(root: Path, partition_id: int, generation: int) -> Path:
     return root / f"{partition_id}-{generation}"
+
+
+def rows_file(root: Path, partition_id: int, generation: int) -> Path:
+    """Outside the folder, since any process may write it, and not only the owner."""
+    return _folder_of(root, partition_id, generation).with_suffix(_ROWS)
 
 
 def _delete(path: Path) -> None:
@@ -58,7 +64,7 @@ def _delete(path: Path) -> None:
 def folders(root: Path) -> list[tuple[int, int]]:
     """The partition and generation of every index on disk. Raises if that cannot be known."""
     try:
-        names = [path.name.partition("-") for path in root.iterdir()]
+        names = [path.name.removesuffix(_ROWS).partition("-") for path in root.iterdir()]
     except (FileNotFoundError, NotADirectoryError):
         return []
     return [(int(a), int(b)) for a, _, b in names if a.isdecimal() and b.isdecimal()]
@@ -66,7 +72,8 @@ def folders(root: Path) -> list[tuple[int, int]]:
 
 def remove(root: Path, partition_id: int, generation: int) -> None:
     """Delete an index, whichever process owns it. Waits for at most one batch of its writer."""
-    with _write_lock(root, partition_id):
+    with write_lock(root, partition_id):
+        _delete(rows_file(root, partition_id, generation))
         _delete(_folder_of(root, partition_id, generation))
 
 
@@ -74,7 +81,7 @@ def clear_residue(root: Path, partition_id: int, generation: int) -> None:
     """For an index whose owner was killed before it could."""
     folder = _folder_of(root, partition_id, generation)
     if residue.find(folder):
-        with _write_lock(root, partition_id):
+        with write_lock(root, partition_id):
             residue.clear(folder)
 
 
@@ -147,7 +154,7 @@ class FolderIndex:
         waits for the lock, or was committed in time to be seen by the check."""
         import chromadb  # noqa: F401 - it takes a second, which no erasure should wait for
 
-        with _write_lock(self._root, self.partition.id), _panics_as_errors():
+        with write_lock(self._root, self.partition.id), _panics_as_errors():
             if self.closed or (self._client is not None and self._files() != self._as_left):
                 raise Removed
             if self._folder.is_file():
@@ -203,7 +210,7 @@ class FolderIndex:
     def close(self, *, keep: bool) -> None:
         """Seal the folder for the next owner, or delete it."""
         try:
-            with _write_lock(self._root, self.partition.id):
+            with write_lock(self._root, self.partition.id):
                 if self._client is None and keep:
                     return
                 sound = keep and self.through is not None and self._files() == self._as_left

@@ -14,6 +14,7 @@ import numpy as np
 from memvec.index.block import Selection
 from memvec.index.exact import ExactSearch, Nearest, similarities
 from memvec.index.postings import Floats, Ints, Mask
+from memvec.index.saved_rows import SavedRows
 from memvec.index.vectors import VectorReader
 from memvec.ledger.partitions import Partition
 
@@ -31,6 +32,10 @@ class Proposer(Protocol):
 
 class IndexManager(Proposer, Protocol):
     """A proposer, with the upkeep of its indexes."""
+
+    @property
+    def saved_rows(self) -> SavedRows | None:
+        """Only for a manager whose `sweep` deletes those files too."""
 
     def indexed(self, partition: Partition) -> int:
         """How many of the partition's chunks are indexed."""

@@ -41,13 +41,18 @@ class _Known(NamedTuple):
 
 
 class ServerIndexes:
+    saved_rows = None
+
     def __init__(
         self,
         database: Database,
         client: ChromaClient,
         on_ready: Callable[[int], None],
         elected: Election = lambda _: nullcontext(True),
+        sweep_folders: Callable[[], None] = lambda: None,
     ) -> None:
+        """An embedded store may also have folders, from an opening without the server."""
+        self._sweep_folders = sweep_folders
         self._database = database
         self._client = client
         self._on_ready = on_ready
@@ -115,6 +120,7 @@ class ServerIndexes:
 
     def sweep(self) -> None:
         """Delete erased vectors from every collection. While Chroma is down, they wait for it."""
+        self._sweep_folders()
         if self._is_down():
             return
         try:
