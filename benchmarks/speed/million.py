@@ -61,8 +61,10 @@ def run(work: Path) -> None:
     store, scratch = work / f"scope-{CHUNKS}", work / "copy"
     if not store.exists():
         apart(build, store)
-    if not any(store.glob("index/*/seal.json")):
-        report("building the Chroma index", apart(build_index, store))
+    was_built = any(store.glob("index/*/seal.json"))
+    building = apart(build_index, store)  # It also renews the saved rows, if the code has changed.
+    if not was_built:
+        report("building the Chroma index", building)
 
     exact_first, exact, truth, _ = apart(recall, store, _NEVER_CHROMA)
     first, warm, found, indexed = apart(recall, store, 10_000)

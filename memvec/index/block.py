@@ -2,13 +2,13 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field
-from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
 from memvec.index.postings import Floats, Ints, Mask, Postings, runs
+from memvec.records.lazy import lazy
 from memvec.records.times import NEVER
 
 OPENING = 400
@@ -58,19 +58,19 @@ class Block:
     def __len__(self) -> int:
         return int(self.table.shape[1])
 
-    @cached_property
+    @lazy
     def columns(self) -> Columns:
         return Columns(*self.table)
 
-    @cached_property
+    @lazy
     def has_foreign_rows(self) -> bool:
         return bool(self.columns.origin.any())
 
-    @cached_property
+    @lazy
     def last_entered(self) -> int:
         return int(self.columns.entered.max())
 
-    @cached_property
+    @lazy
     def _turns(self) -> tuple[Ints, Ints]:
         rows = np.flatnonzero(self.columns.thread)
         places = self.columns.thread[rows] ^ self.columns.position[rows]
@@ -151,11 +151,11 @@ class Segment:
         changed = np.isin(columns.version, older) | np.isin(columns.partition, partition_ids)
         return Segment(self.block, self.alive & ~changed) if (changed & self.alive).any() else self
 
-    @cached_property
+    @lazy
     def _last_version(self) -> int:
         return int(self.block.columns.version.max())
 
-    @cached_property
+    @lazy
     def sizes(self) -> Sizes:
         own = self.alive & (self.block.columns.origin == 0)
         standing = own & (self.block.columns.until == NEVER)

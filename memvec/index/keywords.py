@@ -1,7 +1,6 @@
 """BM25 over the selected rows. Every statistic comes from those rows and no others."""
 
 from collections.abc import Sequence
-from functools import cached_property
 
 import numpy as np
 from numpy.typing import NDArray
@@ -9,6 +8,7 @@ from numpy.typing import NDArray
 from memvec.index.block import Selection
 from memvec.index.postings import Ints, best, runs
 from memvec.records.facets import token
+from memvec.records.lazy import lazy
 
 Scores = NDArray[np.float64]
 
@@ -29,7 +29,7 @@ class Matches:
         self._size = sum(each.size for each in selections)
         self.mean_length = max(sum(each.terms for each in selections), 1) / max(self._size, 1)
 
-    @cached_property
+    @lazy
     def document_frequency(self) -> Ints:
         frequency = np.zeros(len(self.terms), np.int64)
         for (block, mask, selected, *_), (starts, sizes) in zip(
@@ -42,7 +42,7 @@ class Matches:
             frequency += sizes
         return frequency
 
-    @cached_property
+    @lazy
     def idf(self) -> Scores:
         """Lucene's form, which stays positive for a term that most rows hold."""
         frequency = self.document_frequency
