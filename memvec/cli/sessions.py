@@ -41,13 +41,14 @@ def sessions(
         str | None,
         Option(metavar="NAME", help="Erase this session now. Its persistent memories stay."),
     ] = None,
+    limit: Annotated[int | None, Option(help="The most sessions to show.")] = None,
 ) -> None:
     """List your sessions, the last one used first."""
     if erase is not None:
         count = existing_session(run, erase).erase()
         run.emit({"erased": erase, "items": count}, f"Erased {erase} ({count:,} items).")
         return
-    found = run.me.sessions()
+    found = run.me.sessions(limit=limit)
     rows = [
         (e.name, output.minute(e.last_active), output.day(e.expires_at), e.open_tasks, e.about)
         for e in found
@@ -74,11 +75,12 @@ def resume(
 
 def _session_here(run: Invocation) -> "Session":
     from memvec.clients.workspace import Workspace
+    from memvec.sessions.overview import session_names
 
     workspace = Workspace(Path())
     if _exists(own := workspace.open(run.me)):
         return own
-    if not (names := [each.name for each in run.me.sessions()]):
+    if not (names := session_names(run.me)):
         raise NotFound("you have no sessions; check --store and --user")
     # Another folder's work must not pass for this repository's.
     if workspace.repository and not (names := [e for e in names if not Path(e).is_absolute()]):

@@ -8,9 +8,8 @@ from memvec.agent.session import Session
 from memvec.caller import Caller
 from memvec.clients.repository import Repository, around, local_name, real
 from memvec.errors import InvalidInput, NotFound, PermissionDenied, StoreError
-from memvec.records import calls
 from memvec.records.batches import batches
-from memvec.records.requests import SessionQuery
+from memvec.sessions.overview import session_names
 
 _CHECKOUTS = "checkouts"
 
@@ -41,8 +40,7 @@ class Workspace:
         if self.repository is None:
             return str(self.folder)
         root = self.repository.root
-        held = sorted(me.backend.run(calls.SESSIONS, SessionQuery()), key=lambda e: e.used_at)
-        names = [each.name for each in reversed(held)]
+        names = session_names(me)
         here = (name for name in (str(self.folder), str(root)) if name in names)
         return next(here, None) or next((n for n in names if _root_of(n) == root), str(root))
 

@@ -35,7 +35,7 @@ def states(
     rows = connection.execute(
         select(table.c.ttl, table.c.used_at, table.c.expires_at, oldest.label("oldest"))
         .where(table.c.id.in_(partitions.session_ids(identity, query.name)), items.exists())
-        .order_by(table.c.used_at.desc().nulls_last(), table.c.id)
+        .order_by(table.c.used_at.desc().nulls_last(), table.c.id.desc())
         .limit(query.limit)
         .offset(query.offset)
     ).all()

@@ -19,6 +19,11 @@ def list_sessions(caller: BaseCaller, limit: int | None, offset: int) -> list[Se
     return sorted(found, key=lambda each: each.last_active, reverse=True)
 
 
+def session_names(caller: BaseCaller) -> list[str]:
+    """The last one used first. It reads none of their tasks and decisions."""
+    return [each.name for each in caller.backend.run(calls.SESSIONS, SessionQuery())]
+
+
 def _describe(caller: BaseCaller, state: SessionState) -> SessionInfo:
     log = SessionLog(caller, state.name)
     tasks, decisions = tasks_of(log), decisions_of(log)

@@ -59,6 +59,7 @@ def worked(run):
 
 def test_sessions_and_resume(run, worked):
     assert [each["name"] for each in run("sessions", "--json")] == ["[red]invoices", "older"]
+    assert [each["name"] for each in run("sessions", "--limit", "1", "--json")] == ["[red]invoices"]
     assert "[red]invoices" in run("sessions")
     report = run("resume")
     assert all(e in report for e in ["Use batches", "long locks", "Stopped at", "[draft] Copy"])
