@@ -15,6 +15,7 @@ from typer import Argument, Option
 from memvec.cli import output
 from memvec.cli.invocation import Invocation, command
 from memvec.errors import InvalidInput, MemvecError, how_to_install
+from memvec.records.limits import SERVED_BATCH_ITEMS
 from memvec.server import defaults
 
 Port = Annotated[int, Option(min=0, max=65535, envvar="MEMVEC_PORT", help="0 takes any free one.")]
@@ -51,7 +52,7 @@ def serve(
         Option(
             min=1,
             envvar="MEMVEC_MAX_BATCH",
-            help=f"The most items in one write. By default {defaults.BATCH_ITEMS:,} on a folder.",
+            help=f"The most items in one write. By default {SERVED_BATCH_ITEMS:,} on a folder.",
         ),
     ] = None,
     cache: Annotated[

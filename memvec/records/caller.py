@@ -8,7 +8,7 @@ from datetime import date, datetime, tzinfo
 from itertools import islice
 from typing import Any, Self, TypeVar, Unpack, get_args
 
-from memvec.errors import InvalidInput
+from memvec.errors import InvalidInput, NotFound
 from memvec.records import calls, limits, requests
 from memvec.records.access import Audience, Identity
 from memvec.records.archives import Archive, Imported
@@ -214,13 +214,20 @@ class BaseCaller:
         # A variable that was never filled in must not widen this to everything.
         if not checked or not all(checked.values()):
             raise InvalidInput("give at least one filter, and none that is None or empty")
-        ids = {
-            each.id
-            for each in self.scan(status=get_args(Status), **checked)
-            if self.identity.can_write(Audience.of(each.org, each.scope, each.author, None))
-        }
-        for some in batches(ids, limits.BATCH_ITEMS):
-            self.forget_many(some)
+
+        def matching() -> set[str]:
+            return {
+                each.id
+                for each in self.scan(status=get_args(Status), **checked)
+                if self.identity.can_write(Audience.of(each.org, each.scope, each.author, None))
+            }
+
+        ids = matching()
+        for some in batches(ids, limits.SERVED_BATCH_ITEMS):
+            try:
+                self.forget_many(some)
+            except NotFound:  # Some were derived from an earlier batch, and went with it.
+                self.forget_many(matching().intersection(some))
         return len(ids)
 
     def export(self) -> Iterator[Archive]:

@@ -9,6 +9,8 @@ TEAMS = 1_000
 METADATA_CHARS = 256_000
 METADATA_DEPTH = 16
 BATCH_ITEMS = 100_000
+SERVED_BATCH_ITEMS = 2_000
+"""What a server on a folder takes by default, since all its orgs wait for one writer."""
 HITS = 1_000
 PAGE_ITEMS = 10_000
 POSITION = 2**31 - 1

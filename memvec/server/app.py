@@ -20,7 +20,7 @@ from memvec.records import limits
 from memvec.records.results import Result
 from memvec.remote.wire import Failure
 from memvec.server import api, failures, optional_mcp, sign_in, turns
-from memvec.server.defaults import BATCH_ITEMS, BODY_MEGABYTES, REQUESTS_PER_MINUTE
+from memvec.server.defaults import BODY_MEGABYTES, REQUESTS_PER_MINUTE
 from memvec.server.envelope import Envelope
 from memvec.server.gate import Gate
 from memvec.store import Store
@@ -111,7 +111,7 @@ def create_app(
     app.state.store = store
     app.state.turns = queues
     app.state.batch_items = batch_items or (
-        BATCH_ITEMS if isinstance(store.path, Path) else limits.BATCH_ITEMS
+        limits.SERVED_BATCH_ITEMS if isinstance(store.path, Path) else limits.BATCH_ITEMS
     )
     failures.install(app)
     for router in (api.router, _open_routes, *([local.router] if local else [])):

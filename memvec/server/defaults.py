@@ -4,5 +4,3 @@ HOST = "127.0.0.1"
 PORT = 8765
 REQUESTS_PER_MINUTE = 6_000
 BODY_MEGABYTES = 16
-BATCH_ITEMS = 2_000
-"""On a folder, where every org waits for the one writer."""

@@ -25,6 +25,8 @@ def test_a_naive_time_is_in_the_callers_zone(store, zone):
     assert {each.isoformat() for each in times} == {"2026-12-31T15:00:00+03:00"}
 
 
+# On Windows, tzlocal remarks that the C library reads no such names.
+@pytest.mark.filterwarnings("ignore:Timezone offset does not match")
 @pytest.mark.parametrize("variable", ["Asia/Tokyo", ":Asia/Tokyo"])
 def test_the_default_is_the_zone_of_the_callers_machine(store, monkeypatch, variable):
     monkeypatch.setenv("TZ", variable)

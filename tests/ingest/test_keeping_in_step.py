@@ -1,6 +1,7 @@
 import os
 import subprocess
 import threading
+from contextlib import suppress
 from datetime import UTC, datetime
 from functools import partial
 from pathlib import Path
@@ -208,11 +209,19 @@ def test_a_bad_file_keeps_its_last_version_and_stops_no_other(me, loaded):
         assert held(me) == ["Lunch is at noon", "New", "Rent is 900"]
 
 
-def test_every_way_to_name_a_note_leads_to_one_memory(me, loaded, tmp_path, monkeypatch):
-    (tmp_path / "link").symlink_to(loaded.path)
+def test_every_way_to_name_a_note_leads_to_one_memory(me, loaded, monkeypatch):
     monkeypatch.chdir(loaded / "sub")
-    for path in ("..", ".", "rent.md", tmp_path / "link", f"{loaded.path}/sub/../"):
+    for path in ("..", ".", "rent.md", f"{loaded.path}/sub/../"):
         assert ingest(me, path).changes == []
+    assert len(held(me)) == 2
+
+
+def test_a_link_to_a_folder_leads_to_the_same_memories(me, loaded, tmp_path):
+    with suppress(OSError):
+        (tmp_path / "link").symlink_to(loaded.path, target_is_directory=True)
+    if not (tmp_path / "link").is_symlink():
+        pytest.skip("making a link takes a privilege on Windows")
+    assert ingest(me, tmp_path / "link").changes == []
     assert len(held(me)) == 2
 
 

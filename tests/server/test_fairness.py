@@ -10,6 +10,7 @@ import pytest
 from memvec.ingest import import_jsonl
 
 import memvec
+from memvec.records import limits
 from memvec.records.results import Memory
 from memvec.server import turns
 from tests.server.parts import served, wait_until
@@ -140,6 +141,16 @@ def test_a_batch_past_the_servers_limit_is_refused_whole(store, token, me, tmp_p
         (tmp_path / "all.jsonl").write_bytes(b"".join(each.to_line() for each in other.export()))
         assert import_jsonl(remote, tmp_path / "all.jsonl").failed == []
         assert sorted(texts(me.every_version())) == sorted(texts(other.every_version()))
+
+
+def test_calls_that_make_their_own_batches_keep_to_the_limit(store, token, me, monkeypatch):
+    monkeypatch.setattr(limits, "SERVED_BATCH_ITEMS", 2)
+    source = me.remember("Pro costs $35", tags=["old"])
+    derived = {"tags": ["old"], "derived_from": {source.id: source.version}}
+    me.remember_many({"text": f"note {number}", **derived} for number in range(30))
+    with served(store, batch_items=2) as url, memvec.connect(url, token=token) as remote:
+        assert remote.forget_where(tags=["old"]) == 31
+        assert me.stats().memories == 0
 
 
 def test_only_a_folder_has_a_lower_limit_by_default(store, connect):
