@@ -1,4 +1,5 @@
 PYTHON ?= python3
+KILLS ?= 1000
 BIN := .venv/bin
 
 .PHONY: demo lint quick test stress bench constraints
@@ -19,7 +20,7 @@ test: lint
 	$(BIN)/pytest -n auto --maxprocesses 4
 
 stress: .venv/installed
-	MEMVEC_STRESS=1 $(BIN)/pytest -s tests/faults
+	MEMVEC_STRESS=1 MEMVEC_KILLS=$(KILLS) $(BIN)/pytest --durations 10 tests/faults $(ARGS)
 
 bench: .venv/installed
 	$(BIN)/python -m benchmarks.speed $(ARGS)

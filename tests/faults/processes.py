@@ -1,14 +1,19 @@
 """Real processes for the tests to drive and to kill."""
 
+import itertools
+import math
 import multiprocessing
 import os
 import signal
 import traceback
 
+from sqlalchemy import Engine, event
+
 import memvec
 from tests.faults.samples import ME, MirrorEmbedder
 
 STRESS = os.environ.get("MEMVEC_STRESS") == "1"
+_KILLS = int(os.environ.get("MEMVEC_KILLS", "1000"))
 PATIENCE = 900 if STRESS else 120
 """Seconds after which a process counts as hung."""
 
@@ -22,6 +27,10 @@ _store = None
 
 def scaled(short, long):
     return long if STRESS else short
+
+
+def kills(short, of_a_thousand):
+    return scaled(short, math.ceil(of_a_thousand * _KILLS / 1000))
 
 
 def open_store(folder, **options):
@@ -75,15 +84,25 @@ class Worker:
         try:
             self.result()
         except EOFError:
-            self._process.join()
-            assert self._process.exitcode == -signal.SIGKILL
+            assert self._exit_code() == -signal.SIGKILL
             return True
         return False
 
     def kill(self):
+        """Whether it was this that ended the process."""
+        if self._pipe.closed:
+            return False
+        was_alive = self._process.is_alive()
         self._process.kill()
+        return self._exit_code() == -signal.SIGKILL and was_alive
+
+    def _exit_code(self):
+        """It also closes the handles, of which a thousand processes would leave too many."""
         self._process.join()
+        code = self._process.exitcode
         self._pipe.close()
+        self._process.close()
+        return code
 
 
 def attached():
@@ -92,6 +111,30 @@ def attached():
 
 def die():
     os.kill(os.getpid(), signal.SIGKILL)
+
+
+def _trace_statements(trace):
+    event.listen(Engine, "checkout", lambda handle, *_: handle.set_trace_callback(trace))
+
+
+def die_at_statement(number):
+    """Die just before the process's n-th SQL statement from now, BEGIN and COMMIT included."""
+    statements = itertools.count(1)
+    _trace_statements(lambda _: next(statements) == number and die())
+
+
+def count_statements(function, *args):
+    seen = []
+    _trace_statements(seen.append)
+    function(*args)
+    return len(seen)
+
+
+def moments(rng, statements, wanted):
+    """One statement from each of `wanted` equal stretches of the work, or else every one."""
+    stretches = min(wanted, statements)
+    edges = [statements * n // stretches for n in range(stretches + 1)]
+    return [rng.randint(start + 1, stop) for start, stop in itertools.pairwise(edges)]
 
 
 def _attach(folder, **options):

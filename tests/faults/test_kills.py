@@ -1,21 +1,36 @@
-"""`kill -9` at seeded moments. With the ten of test_model.py, the long form makes 200."""
+"""`kill -9` at seeded moments. With those of the two other files, the long form makes 1,000."""
 
 import itertools
 import json
 import random
+import shutil
+import sqlite3
 import time
+from contextlib import closing
 
 import pytest
 from memvec.ingest import ingest
-from sqlalchemy import Engine, event, inspect
+from sqlalchemy import inspect
 
 from memvec.index.chroma import embedded
 from memvec.index.chroma import folder as chroma_folder
 from memvec.ledger import migrations
 from memvec.ledger.sqlite import SqliteDatabase
-from tests.faults.processes import attached, caller, die, open_store, scaled
+from tests.embedded.fill import DUMPS, open_at
+from tests.faults.processes import (
+    attached,
+    caller,
+    count_statements,
+    die_at_statement,
+    kills,
+    moments,
+    open_store,
+)
 from tests.faults.samples import ME, MirrorEmbedder, fill, integrity, traces_of, unfound, word
-from tests.support import texts
+from tests.support import contents_of, texts
+
+KILLS_PER_STORE = 20
+"""Each check reads the whole store, which each victim adds to."""
 
 
 class Journal:
@@ -31,6 +46,9 @@ class Journal:
             result = call()
             file.write(b"null\n")
         return result
+
+    def is_in_a_call(self):
+        return not self.path.read_bytes().endswith(b"null\n")
 
     def wait_for_a_call(self, worker):
         while not self.path.stat().st_size:
@@ -62,6 +80,12 @@ def write_for_ever(journal, seed):
         journal.attempt(lambda drafts=drafts: me.remember_many(drafts), added=batch)
         edit = {"id": first.id, "text": word(rng)}
         journal.attempt(lambda edit=edit: me.update(**edit), added=[edit["text"]], removed=[text])
+        key, edited = {"key": word(rng)}, [edit["text"]]
+        journal.attempt(lambda id=first.id, key=key: me.update(id, **key))
+        journal.attempt(lambda id=first.id: me.withdraw(id), removed=edited)
+        journal.attempt(lambda id=first.id: me.restore(id), added=edited)
+        draft = {"text": word(rng), **key}
+        journal.attempt(lambda d=draft: me.remember(**d), added=[draft["text"]], removed=edited)
 
 
 def erase_for_ever(journal, seed):
@@ -82,22 +106,27 @@ def erase_for_ever(journal, seed):
 
 
 @pytest.mark.parametrize(
-    ("work", "kills", "threshold"),
-    [(write_for_ever, scaled(4, 60), 10_000), (erase_for_ever, scaled(4, 50), 20)],
+    ("work", "count", "threshold"),
+    [(write_for_ever, kills(4, 370), 10_000), (erase_for_ever, kills(4, 240), 20)],
     ids=["writes", "erasures"],
 )
-def test_what_returned_survives(spawn, folder, tmp_path, rng, on_disk, work, kills, threshold):
-    with open_store(folder) as store:
-        held = texts(fill(caller(store), rng, 30))
+def test_what_returned_survives(
+    spawn, folder, tmp_path, rng, on_disk, landed, work, count, threshold
+):
     inspector, erased_in_all = spawn(), 0
-    for kill in range(kills):
+    for kill in range(count):
+        if kill % KILLS_PER_STORE == 0:
+            shutil.rmtree(folder, ignore_errors=True)
+            with open_store(folder) as store:
+                held = texts(fill(caller(store), rng, 30))
         # Alone, the next opener recovers the log. With a bystander, the store stays in use.
         bystander = spawn().attach(folder) if kill % 2 else None
         journal = Journal(tmp_path / "journal")
         victim = spawn().attach(folder, ann_threshold=threshold)
         journal.wait_for_a_call(victim.start(work, journal, rng.random()))
         assert not victim.finished(rng.uniform(0, 0.25)), victim.result()
-        victim.kill()
+        assert victim.kill()
+        landed(in_a_call=journal.is_in_a_call())
 
         with open_store(folder) as store:
             me = caller(store)
@@ -117,36 +146,15 @@ def test_what_returned_survives(spawn, folder, tmp_path, rng, on_disk, work, kil
     assert erased_in_all if work is erase_for_ever else len(held) > 30
 
 
-def die_at_statement(number):
-    """Die just before the process's n-th SQL statement, BEGIN and COMMIT included."""
-    statements = itertools.count(1)
+@pytest.fixture
+def kill_at(spawn, landed):
+    def kill_at(moment, function, *args):
+        victim = spawn()
+        victim.run(die_at_statement, moment)
+        assert victim.start(function, *args).died()
+        landed(in_a_call=True)
 
-    def trace(_):
-        if next(statements) == number:
-            die()
-
-    event.listen(Engine, "connect", lambda connection, _: connection.set_trace_callback(trace))
-
-
-def count_statements(function, *args):
-    seen = []
-    event.listen(
-        Engine, "connect", lambda connection, _: connection.set_trace_callback(seen.append)
-    )
-    function(*args)
-    return len(seen)
-
-
-def moments(rng, statements, kills):
-    """One statement from each of `kills` equal stretches of the work."""
-    edges = [statements * n // kills for n in range(kills + 1)]
-    return [rng.randint(start + 1, stop) for start, stop in itertools.pairwise(edges)]
-
-
-def killed(spawn, moment, function, *args):
-    victim = spawn()
-    victim.run(die_at_statement, moment)
-    return victim.start(function, *args).died()
+    return kill_at
 
 
 def load(folder, notes):
@@ -154,7 +162,7 @@ def load(folder, notes):
         assert ingest(caller(store), notes).ok
 
 
-def test_an_ingest_goes_on_where_it_was_killed(spawn, tmp_path, rng):
+def test_an_ingest_goes_on_where_it_was_killed(spawn, tmp_path, rng, kill_at):
     notes = tmp_path / "notes"
     notes.mkdir()
     rows = {number: word(rng) for number in range(230)}
@@ -182,9 +190,9 @@ def test_an_ingest_goes_on_where_it_was_killed(spawn, tmp_path, rng):
         return tmp_path / name
 
     statements = spawn().run(count_statements, load, copy("whole"), notes)
-    for moment in moments(rng, statements, scaled(2, 30)):
+    for moment in moments(rng, statements, kills(2, 50)):
         folder = copy(f"killed-{moment}")
-        assert killed(spawn, moment, load, folder, notes)
+        kill_at(moment, load, folder, notes)
         load(folder, notes)
         with open_store(folder) as store:
             me = caller(store)
@@ -196,11 +204,11 @@ def create(folder):
     open_store(folder).close()
 
 
-def test_a_store_killed_while_it_is_created_opens(spawn, tmp_path, rng):
+def test_a_store_killed_while_it_is_created_opens(spawn, tmp_path, rng, kill_at):
     statements = spawn().run(count_statements, create, tmp_path / "whole")
-    for moment in moments(rng, statements, scaled(3, 10)):
+    for moment in moments(rng, statements, kills(3, 20)):
         folder = tmp_path / f"killed-{moment}"
-        assert killed(spawn, moment, create, folder)
+        kill_at(moment, create, folder)
         with open_store(folder) as store:
             assert unfound(caller(store), texts(fill(caller(store), rng, 1))) == []
         assert not list(folder.glob("*.new*"))
@@ -224,19 +232,43 @@ def migrate(folder):
     return migrated
 
 
-def test_a_migration_is_whole_or_absent(spawn, tmp_path, rng):
+def test_a_migration_is_whole_or_absent(spawn, tmp_path, rng, kill_at):
     with open_store(tmp_path / "old") as old:
         held = texts(fill(caller(old), rng, 40))
         old.backup(tmp_path / "whole")
         statements = spawn().run(count_statements, migrate, tmp_path / "whole")
-        for moment in moments(rng, statements, scaled(3, 15)):
+        for moment in moments(rng, statements, kills(3, 15)):
             folder = tmp_path / f"killed-{moment}"
             old.backup(folder)
-            assert killed(spawn, moment, migrate, folder)
+            kill_at(moment, migrate, folder)
             successor = spawn()
             assert successor.run(migrate, folder) == len(held)
             assert successor.attach(folder).run(unfound_here, held) == []
             successor.kill()
+
+
+def upgrade(folder):
+    open_at(folder).close()
+
+
+def upgraded_contents(folder):
+    with open_at(folder) as store:
+        return [contents_of(caller(store, user)) for user in ("ayse", "berk")]
+
+
+def test_a_store_of_the_first_format_outlives_a_killed_upgrade(spawn, tmp_path, rng, kill_at):
+    def old(name):
+        (tmp_path / name).mkdir()
+        with closing(sqlite3.connect(tmp_path / name / "ledger.db")) as ledger:
+            ledger.executescript((DUMPS / "1.sql").read_text(encoding="utf-8"))
+            ledger.execute("PRAGMA journal_mode=WAL")
+        return tmp_path / name
+
+    expected = upgraded_contents(old("whole"))
+    statements = spawn().run(count_statements, upgrade, old("counted"))
+    for moment in moments(rng, statements, kills(2, 30)):
+        kill_at(moment, upgrade, folder := old(f"killed-{moment}"))
+        assert upgraded_contents(folder) == expected
 
 
 def unfound_here(wanted):
@@ -248,15 +280,15 @@ def reindex(folder):
         store.reindex(embedder=MirrorEmbedder("test/other"))
 
 
-def test_a_change_of_model_is_whole_or_absent(spawn, tmp_path, rng):
+def test_a_change_of_model_is_whole_or_absent(spawn, tmp_path, rng, kill_at):
     with open_store(tmp_path / "old") as old:
         held = texts(fill(caller(old), rng, 10))
         old.backup(tmp_path / "whole")
         statements = spawn().run(count_statements, reindex, tmp_path / "whole")
-        for moment in moments(rng, statements, scaled(2, 5)):
+        for moment in moments(rng, statements, kills(2, 15)):
             folder = tmp_path / f"killed-{moment}"
             old.backup(folder)
-            assert killed(spawn, moment, reindex, folder)
+            kill_at(moment, reindex, folder)
             with open_store(folder, embedder=None) as store:
                 recorded = store.embedder.name
             with open_store(folder, embedder=MirrorEmbedder(recorded)) as store:
@@ -284,15 +316,18 @@ def wait_for_a_flush(folder, victim):
         assert not victim.finished(), victim.result()
 
 
-def test_a_kill_in_chromas_flush_hides_nothing(spawn, folder, tmp_path, rng):
-    with open_store(folder) as store:
-        held = texts(fill(caller(store), rng, 100))
-    for _ in range(scaled(2, 20)):
+def test_a_kill_in_chromas_flush_hides_nothing(spawn, folder, tmp_path, rng, landed):
+    for kill in range(kills(2, 40)):
+        if kill % KILLS_PER_STORE == 0:
+            shutil.rmtree(folder, ignore_errors=True)
+            with open_store(folder) as store:
+                held = texts(fill(caller(store), rng, 100))
         journal = Journal(tmp_path / "journal")
         victim = spawn().attach(folder, ann_threshold=50)
         wait_for_a_flush(folder, victim.start(index_for_ever, journal, rng.random()))
         time.sleep(rng.choice([0, 0, 0.0005]))
-        victim.kill()
+        assert victim.kill()
+        landed(in_a_call=True)
         with open_store(folder, ann_threshold=50) as store:
             me = caller(store)
             found = texts(me.scan())

@@ -15,7 +15,7 @@ import pytest
 import memvec
 from memvec.embedding import export, model_cache
 from memvec.embedding.hub import disable_telemetry
-from tests.faults.processes import PATIENCE, STRESS, scaled
+from tests.faults.processes import PATIENCE, STRESS, kills, scaled
 from tests.support import texts
 
 pytestmark = pytest.mark.model
@@ -46,7 +46,7 @@ def holds(models, pattern):
         return False
 
 
-def kill_exports(scratch, kills):
+def kill_exports(scratch, count):
     """Each export is a fork of this process, which has paid for importing torch."""
     model, rng = str(scratch / "model"), random.Random(0)
     save_small_model(Path(model))
@@ -60,7 +60,7 @@ def kill_exports(scratch, kills):
         process.start()
         return entry, process
 
-    for kill in range(kills):
+    for kill in range(count):
         entry, process = exporting(f"cache-{kill}")
         # Each stage leaves a file of its own, so the kill can follow any of them.
         stage = ["float32.onnx", "tokenizer*", "int8.onnx", "model.onnx"][kill % 4]
@@ -81,8 +81,10 @@ def kill_exports(scratch, kills):
             assert fact in texts(me.recall(fact))
 
 
-def test_a_killed_export_is_simply_done_again(spawn, tmp_path):
-    spawn().run(kill_exports, tmp_path, scaled(1, 10))
+def test_a_killed_export_is_simply_done_again(spawn, tmp_path, landed):
+    spawn().run(kill_exports, tmp_path, count := kills(1, 10))
+    for _ in range(count):
+        landed(in_a_call=True)
 
 
 @pytest.fixture
