@@ -12,6 +12,7 @@ import pytest
 from memvec.ingest import ingest
 from sqlalchemy import inspect
 
+from memvec.index import saved_rows
 from memvec.index.chroma import embedded
 from memvec.index.chroma import folder as chroma_folder
 from memvec.ledger import migrations
@@ -89,6 +90,7 @@ def write_for_ever(journal, seed):
 
 
 def erase_for_ever(journal, seed):
+    saved_rows.FEWEST_ROWS = 10  # Each build also saves the partition's terms in a file.
     rng, store = random.Random(seed), attached()
     me, leaver = caller(store), caller(store, "leaver")
     while True:
