@@ -1,4 +1,5 @@
 import os
+import shutil
 import subprocess
 import threading
 from contextlib import suppress
@@ -83,6 +84,7 @@ def test_an_ambiguous_date_is_named_and_can_be_settled(me, notes):
     assert day(the(me)) == "2024-02-01"
 
 
+@pytest.mark.skipif(not shutil.which("git"), reason="needs git")
 def test_git_dates_a_clone_but_not_an_uncommitted_edit(me, notes):
     def git(*arguments):
         identity = ["-c", "user.name=t", "-c", "user.email=t@example.com"]

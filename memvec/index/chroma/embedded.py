@@ -3,6 +3,8 @@
 import logging
 import os
 import sys
+import threading
+import time
 from collections.abc import Callable
 from contextlib import suppress
 from functools import partial
@@ -18,7 +20,7 @@ from memvec.index.chroma.scheduling import Scheduler, is_behind, is_small
 from memvec.index.loading import ids_to_index, load_vectors
 from memvec.index.postings import Floats, Ints
 from memvec.index.saved_rows import SavedRows
-from memvec.ledger import partitions
+from memvec.ledger import partitions, timeouts
 from memvec.ledger.chunks import read_model
 from memvec.ledger.database import Database
 from memvec.ledger.partitions import Partition
@@ -33,6 +35,10 @@ _BATCH = 2_000
 _SLOWER_TO_LOAD_THAN_TO_OPEN = 100_000
 _MOST_OPEN = 12  # Each costs some 3 MB.
 _HANDLES_EACH = 13
+_OPEN_FILES_STAY = os.name == "nt"
+"""Windows deletes no file that is open, so an erasure waits for an index's owner to let go."""
+_WATCH_SECONDS = 0.5
+_LETTING_GO_SECONDS = 30.0
 
 
 class _Outdated(Exception):
@@ -129,6 +135,10 @@ class EmbeddedIndexes:
                     self._release(index, keep=False)
             for partition_id, generation in known.difference(outdated):
                 chroma_folder.clear_residue(self._root, partition_id, generation)
+            deadline = time.monotonic() + min(_LETTING_GO_SECONDS, timeouts.seconds())
+            while in_use and _OPEN_FILES_STAY and time.monotonic() < deadline:
+                time.sleep(_WATCH_SECONDS / 10)
+                in_use = [each for each in in_use if not self._remove_unless_in_use(*each)]
             for partition_id, generation in in_use:
                 chroma_folder.remove(self._root, partition_id, generation)
         except OSError as error:
@@ -141,7 +151,7 @@ class EmbeddedIndexes:
     def _remove_unless_in_use(self, partition_id: int, generation: int) -> bool:
         try:
             chroma_folder.remove(self._root, partition_id, generation)
-        except PermissionError:  # Windows deletes no file that is open.
+        except PermissionError:
             return False
         return True
 
@@ -198,7 +208,15 @@ class EmbeddedIndexes:
             surplus = list(self._indexes.values())[: -_most_open()]
         for other in surplus:
             self._release(other, keep=True)
+        if _OPEN_FILES_STAY:
+            threading.Thread(target=self._let_go_once_erased, args=[index], daemon=True).start()
         return True
+
+    def _let_go_once_erased(self, index: FolderIndex) -> None:
+        while self._indexes.get(index.partition.id) is index:
+            if self._was_erased(index.partition):
+                self._release(index, keep=False)
+            time.sleep(_WATCH_SECONDS)
 
     def _update(self, index: FolderIndex, *, catch_up: bool) -> None:
         was_ready = index.through is not None
