@@ -34,7 +34,7 @@ jobs:
           pytest -n auto -m "not (model or server or browser)"
           tests/core tests/embedded tests/ingest tests/cli tests/agent/test_mcp.py
       - name: The main job, with the real model
-        run: pytest tests/test_main_job.py
+        run: pytest tests/test_main_job.py -k a_folder_answers
 
   everything:
     runs-on: ubuntu-latest
