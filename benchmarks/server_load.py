@@ -82,8 +82,8 @@ def resident_mb(server: Process) -> float:
 
 def measure(
     way: str, callers: list[memvec.Caller], servers: dict[str, list[Process]], duration: float
-) -> list[float]:
-    """Print a line for each load, and return their rates."""
+) -> tuple[float, float]:
+    """Print a line for each load. Returns recall's best rate, and its least CPU in ms."""
 
     def spent() -> dict[str, float]:
         others = {name: sum(map(cpu_seconds, group)) for name, group in servers.items()}
@@ -94,21 +94,20 @@ def measure(
         drive(me, 0.0, 0.5, "warm up")
     print(f"\nThe {way}. Its first search, which loads the model and partitions: {first[0]:.1f} s")
     print(f"{'load':<12}{'clients':>8}{'per s':>8}{'p50 ms':>8}{'p95 ms':>8}  CPU ms a request")
-    rates = []
+    recalls = []
     for load, writes, clients in LOADS:
         work = partial(drive, writes=writes, duration=duration, seed=f"{way} {load} {clients}")
         before, started = spent(), time.perf_counter()
         with ThreadPoolExecutor(clients) as pool:
             timings = [each for done in pool.map(work, callers[:clients]) for each in done]
         rate, timing = len(timings) / (time.perf_counter() - started), Timing.of(timings)
-        costs = ", ".join(
-            f"{name} {(after - before[name]) * 1000 / len(timings):.1f}"
-            for name, after in spent().items()
-        )
+        cpu = {name: (now - before[name]) * 1000 / len(timings) for name, now in spent().items()}
+        costs = ", ".join(f"{name} {ms:.1f}" for name, ms in cpu.items())
         figures = "".join(f"{each:>8.0f}" for each in (rate, timing.p50_ms, timing.p95_ms))
         print(f"{load:<12}{clients:>8}{figures}  {costs}", flush=True)
-        rates.append(rate)
-    return rates
+        if not writes:
+            recalls.append((rate, sum(cpu.values())))
+    return max(rate for rate, _ in recalls), min(ms for _, ms in recalls)
 
 
 def heavy_requests(me: memvec.Caller, token: str, size: int) -> Iterator[tuple[str, Callable]]:
@@ -213,6 +212,7 @@ def main() -> None:
 
         if options.seconds:
             with memvec.open(**place, model=memvec.DEFAULT_MODEL) as store:
+                store.embedder.warm()
                 callers = [store.as_user(user, ["all"]) for user in USERS]
                 library = measure("library", callers, servers, options.seconds)
 
@@ -227,9 +227,11 @@ def main() -> None:
                 for user, replica in zip(USERS, cycle(replicas))
             ]
             served = measure("server", callers, {"memvec": replicas, **servers}, options.seconds)
-            own, remote = max(library[: len(CLIENTS)]), max(served[: len(CLIENTS)])
-            print(f"\nRecalls a second at best: library {own:.0f}, server {remote:.0f}", end="")
-            print(f". The library is {own / remote:.2f} times as fast")
+            print(f"\n{'recall at best':<24}{'library':>8}{'server':>8}{'ratio':>8}")
+            for name, *pair in zip(
+                ("a second", "CPU ms, clients included"), library, served, strict=True
+            ):
+                print(f"{name:<24}{pair[0]:>8.1f}{pair[1]:>8.1f}{max(pair) / min(pair):>8.2f}")
             print(f"A replica holds {resident_mb(replicas[0]):.0f} MB")
         if options.batch:
             measure_waits(replicas[0].url, tokens, options.batch)

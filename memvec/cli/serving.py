@@ -79,7 +79,7 @@ def serve(
             store, requests_per_minute=rate_limit, body_megabytes=max_body, batch_items=max_batch
         )
         running.start_logging(requests=True)
-        running.warm_up(store)
+        running.warm_up(store, fully=True)
         if not store.tokens.list():
             output.warn("No token exists yet. Issue one with `memvec token create --user NAME`.")
         if not ipaddress.ip_address(listener.getsockname()[0]).is_loopback:

@@ -74,7 +74,7 @@ def create_app(
     warnings.filterwarnings("ignore", "The 'alias' attribute", UnsupportedFieldAttributeWarning)
     body_bytes = body_megabytes * 1_000_000
     mcp, page = optional_mcp.endpoint(body_bytes), _page_routes()
-    queues = turns.Turns()
+    queues = turns.Turns(store)
     public = {"/health", "/openapi.json", *(route.path for route in page)}
 
     @asynccontextmanager

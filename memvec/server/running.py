@@ -13,6 +13,7 @@ import uvicorn
 from starlette.types import ASGIApp
 
 from memvec.embedding.base import query_vector
+from memvec.embedding.local import LocalEmbedder
 from memvec.errors import MemvecError
 from memvec.store import Store
 
@@ -59,12 +60,17 @@ def listen(host: str, port: int) -> tuple[socket.socket, str]:
     return listener, f"http://{shown}:{listener.getsockname()[1]}"
 
 
-def warm_up(store: Store) -> None:
-    """Load the model in the background, so that the first search need not."""
+def warm_up(store: Store, *, fully: bool = False) -> None:
+    """Load the model in the background, so that the first search need not.
+
+    `fully` also loads its whole vocabulary, which would stop every request for a second later on.
+    """
 
     def load() -> None:
         try:
             query_vector(store.embedder, "warm up")
+            if fully and isinstance(store.embedder, LocalEmbedder):
+                store.embedder.warm()
         except MemvecError as error:
             log.error("The model cannot be loaded: %s", error)
 

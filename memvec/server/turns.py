@@ -3,20 +3,25 @@
 import asyncio
 from collections.abc import AsyncIterator, Callable, Hashable
 from contextlib import AsyncExitStack, ExitStack, asynccontextmanager
+from pathlib import Path
 from typing import TypeVar
 from weakref import WeakValueDictionary
 
 from anyio import CapacityLimiter, to_thread
 
+from memvec.embedding.local import LocalEmbedder
 from memvec.records.tokens import Token
+from memvec.store import Store
 
 _Answer = TypeVar("_Answer")
 
 THREADS = 64
 """For the requests that have a seat and the long ones that have left theirs."""
 SEATS = 16
-"""Each may hold a connection to the ledger, and more would only wait for Python's lock."""
-_SEAT_SECONDS = 0.5
+"""Each may hold a connection to the ledger."""
+_SEATS_WITH_NO_NETWORK = 4
+"""Where no request waits for another machine, more would only contend for Python's lock."""
+_SEAT_SECONDS = 0.25
 _BRIEF_THREADS = 4
 READS_PER_USER = 8
 _WRITES_PER_USER = 4
@@ -27,9 +32,10 @@ _LARGE_WRITE_BYTES = 8_000
 class Turns:
     """A request waits here, first come first served, holding no thread and no connection."""
 
-    def __init__(self) -> None:
+    def __init__(self, store: Store) -> None:
+        is_local = isinstance(store.path, Path) and isinstance(store.embedder, LocalEmbedder)
         self._queues = WeakValueDictionary[Hashable, asyncio.Semaphore]()
-        self._seats = asyncio.Semaphore(SEATS)
+        self._seats = asyncio.Semaphore(_SEATS_WITH_NO_NETWORK if is_local else SEATS)
         self._brief = CapacityLimiter(_BRIEF_THREADS)
 
     async def briefly(self, look_up: Callable[[], _Answer]) -> _Answer:
