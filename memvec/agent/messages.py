@@ -6,6 +6,7 @@ from typing import Any
 
 from memvec.errors import InvalidInput
 from memvec.records import limits
+from memvec.records.batches import batches
 from memvec.records.caller import BaseCaller
 from memvec.records.facets import token
 from memvec.records.requests import Fields
@@ -35,13 +36,16 @@ def add_turns(
     stored = {} if seen else _stored(caller, thread, scope)
     seen |= stored
     new = said[_count_known([seen[each] for each in sorted(seen)], list(map(_digest, said))) :]
-    turns = dict(enumerate(new, max(seen, default=-1) + 1))
-    written = caller.remember_many(
-        {**fields, "text": text, "speaker": role, "thread": thread, "position": position}
-        for position, (role, text) in turns.items()
-    )
-    if marks := stored | {position: _digest(each) for position, each in turns.items()}:
-        caller.set_bookmarks(namespace, {str(at): {"said": each} for at, each in marks.items()})
+    runs = batches(enumerate(new, max(seen, default=-1) + 1), limits.SERVED_BATCH_ITEMS)
+    written: list[Memory] = []
+    for turns in list(runs) or [[]]:
+        written += caller.remember_many(
+            {**fields, "text": text, "speaker": role, "thread": thread, "position": position}
+            for position, (role, text) in turns
+        )
+        if marks := stored | {position: _digest(each) for position, each in turns}:
+            caller.set_bookmarks(namespace, {str(at): {"said": each} for at, each in marks.items()})
+        stored = {}
     return written
 
 

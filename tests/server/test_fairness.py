@@ -152,6 +152,11 @@ def test_calls_that_make_their_own_batches_keep_to_the_limit(store, token, me, m
         assert remote.forget_where(tags=["old"]) == 31
         assert me.stats().memories == 0
 
+        said = [f"turn {number}" for number in range(5)]
+        for _ in range(2):
+            remote.add_messages(said, thread="chat")
+        assert texts(me.list(thread="chat", oldest_first=True)) == said
+
 
 def test_only_a_folder_has_a_lower_limit_by_default(store, connect):
     missing = [f"{number:020x}" for number in range(2_001)]
