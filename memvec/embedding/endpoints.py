@@ -32,6 +32,8 @@ _BATCH = 32
 _PIECE_TOKENS = 500  # fits the common window of 512
 _TOKEN = re.compile(r" ?[a-z]{1,2}| ?\S|\s")  # errs high, as the server's tokenizer is unknown
 _TIMEOUT = "MEMVEC_MODEL_TIMEOUT"
+# One each, so that neither server is sent the other's key.
+_EMBEDDER_KEY, _LLM_KEY = "MEMVEC_API_KEY", "MEMVEC_LLM_API_KEY"
 _RETRIES = 2
 _PLAIN_HEADERS = {"accept", "accept-encoding", "content-length", "content-type", "host"}
 
@@ -67,8 +69,8 @@ def variables_for(model: str) -> list[str]:
     """The variables, of those now set, that another process needs to reach a model as this one."""
     if not names_endpoint(model):
         return []
-    url, _ = _parse(model)
-    names = ["MEMVEC_API_KEY"] if url else ["OPENAI_API_KEY", "OPENAI_BASE_URL"]
+    url, _ = _parse(model, _EMBEDDER_KEY)
+    names = [_EMBEDDER_KEY] if url else ["OPENAI_API_KEY", "OPENAI_BASE_URL"]
     return [name for name in [*names, _TIMEOUT] if os.environ.get(name)]
 
 
@@ -78,7 +80,7 @@ def chat_function(spec: str) -> Callable[..., str]:
     Given a JSON schema too, the function asks for a reply of that shape, which small models need.
     Raises `InvalidInput` for a bad spec. The function raises `ModelError` on any failure.
     """
-    endpoint = _Endpoint(spec)
+    endpoint = _Endpoint(spec, _LLM_KEY)
 
     def chat(instructions: str, data: str, schema: dict[str, Any] | None = None) -> str:
         messages = [{"role": "system", "content": instructions}, {"role": "user", "content": data}]
@@ -95,7 +97,7 @@ class EndpointEmbedder:
     """An embedding model at an endpoint. A long text is embedded in pieces, which are averaged."""
 
     def __init__(self, spec: str) -> None:
-        self._endpoint = _Endpoint(spec)
+        self._endpoint = _Endpoint(spec, _EMBEDDER_KEY)
         self.name = RECORDED + self._endpoint.model
 
     def embed_documents(self, texts: list[str]) -> Vectors:
@@ -135,11 +137,11 @@ def _pieces(text: str) -> list[str]:
 class _Endpoint:
     """One model on one server. Threads may share it, and a forked child connects anew."""
 
-    def __init__(self, spec: str) -> None:
-        self._url, self.model = _parse(spec)
+    def __init__(self, spec: str, key_name: str) -> None:
+        self._url, self.model = _parse(spec, key_name)
         if find_spec("openai") is None:
             raise ModelError(f"to use a model at an endpoint, {how_to_install('openai')}")
-        self._key_name = "MEMVEC_API_KEY" if self._url else "OPENAI_API_KEY"
+        self._key_name = key_name if self._url else "OPENAI_API_KEY"
         self._key = _key(self._key_name, required=not self._url)
         self._timeout = _timeout()
         self._disconnect()
@@ -211,7 +213,7 @@ def _only_own_headers(key: str) -> Callable[[Any], None]:
     return replace
 
 
-def _parse(spec: str) -> tuple[str | None, str]:
+def _parse(spec: str, key_name: str) -> tuple[str | None, str]:
     """The address, which is None for OpenAI, and the model. No error quotes the spec."""
     if isinstance(spec, str) and spec.isprintable():
         if match := re.fullmatch(rf"{_OPENAI}((?!.*://)[^\s#]+)", spec, re.IGNORECASE):
@@ -219,8 +221,7 @@ def _parse(spec: str) -> tuple[str | None, str]:
         url, _, model = spec.partition("#")
         if "://" in url and ("@" in url or "?" in url):
             raise InvalidInput(
-                "an endpoint's URL may hold no credentials and no query; "
-                "put the key in MEMVEC_API_KEY"
+                f"an endpoint's URL may hold no credentials and no query; put the key in {key_name}"
             )
         if _is_address(url) and re.fullmatch(r"(?!.*://)[^\s#]+", model):
             return url, model

@@ -25,6 +25,7 @@ from tests.embedding.fake_endpoint import STALL, running, vector_of
 from tests.support import WordEmbedder, files_holding, texts
 
 KEY = "key-of-the-endpoint"
+LLM_KEY = "key-of-the-llm"
 OPENAI_KEY = "key-for-openai"
 PRIVATE = "Ayşe's private note"
 
@@ -37,6 +38,7 @@ def fake(monkeypatch):
         monkeypatch.setenv("OPENAI_BASE_URL", server.url)
         monkeypatch.setenv("OPENAI_API_KEY", OPENAI_KEY)
         monkeypatch.setenv("MEMVEC_API_KEY", KEY)
+        monkeypatch.setenv("MEMVEC_LLM_API_KEY", LLM_KEY)
         yield server
 
 
@@ -58,13 +60,13 @@ def test_each_form_gets_its_own_key_only(fake, monkeypatch):
     monkeypatch.setenv("OPENAI_CUSTOM_HEADERS", "X-Gateway: gateway-for-openai")
     chat_function("openai:small")("", "hi")
     chat_function(f"{fake.url}#small")("", "hi")
-    monkeypatch.delenv("MEMVEC_API_KEY")
+    monkeypatch.delenv("MEMVEC_LLM_API_KEY")
     chat_function(f"{fake.url}#small")("", "hi")
     openai, other, keyless = (request.headers for request in fake.requests)
     assert openai["authorization"] == f"Bearer {OPENAI_KEY}"
     assert openai["openai-organization"] == "org-for-openai"
     assert KEY not in str(openai)
-    assert other["authorization"] == f"Bearer {KEY}"
+    assert other["authorization"] == f"Bearer {LLM_KEY}"
     assert "authorization" not in keyless
     assert "for-openai" not in str([other, keyless])
 
@@ -122,7 +124,7 @@ ECHO = {"error": {"message": f"{KEY} may not send\n{PRIVATE}"}}
 @pytest.mark.parametrize(
     ("script", "said"),
     [
-        ([(401, ECHO)], "HTTP 401; check MEMVEC_API_KEY"),
+        ([(401, ECHO)], "HTTP 401; check MEMVEC_LLM_API_KEY"),
         ([(404, ECHO)], "HTTP 404; check the model's name"),
         ([(400, ECHO)], "HTTP 400"),
         ([(429, ECHO)] * 3, "HTTP 429"),
@@ -370,7 +372,8 @@ REAL = {name: os.environ.get(f"MEMVEC_TEST_{name}", "") for name in ("EMBEDDER",
 
 @pytest.fixture
 def real(monkeypatch):
-    monkeypatch.setenv("MEMVEC_API_KEY", REAL["KEY"])
+    for variable in "MEMVEC_API_KEY", "MEMVEC_LLM_API_KEY":
+        monkeypatch.setenv(variable, REAL["KEY"])
     return REAL
 
 
