@@ -8,8 +8,10 @@ from typing import NamedTuple
 from memvec.embedding.base import Embedder, TokenWindow
 from memvec.embedding.markup import HIDDEN, masked, without_base64
 from memvec.embedding.sections import Section, sections
+from memvec.text.sentences import sentence_spans
 
 _SHORT_TEXT = 400  # characters; up to here a text is not worth parting at its headings
+_LONGEST_REMARK, _MOST_LINES = 700, 3  # a document keeps to its subject, and so has no asides
 _MAX_TOKENS = 512  # also for models with longer windows: a hit has to fit in a prompt
 _PIECE_TOKENS = 256  # of a text that has to be cut anyway: about a paragraph
 _MAX_CHARACTERS_PER_TOKEN = 16  # runs of spaces or unknown characters cost next to no tokens
@@ -29,6 +31,8 @@ class Passage(NamedTuple):
     """What is embedded and keyword-indexed: the context, the headings above, and the passage."""
     keywords: str = ""
     """The link targets and comments that were left out of that. They still count as keywords."""
+    statements: tuple[str, ...] = ()
+    """A remark's sentences that do not ask. They are embedded too, as a fact is often an aside."""
 
 
 class _Window(NamedTuple):
@@ -63,10 +67,25 @@ def split_passages(text: str, context: str, embedder: Embedder) -> list[Passage]
     readable = without_base64(text)
     if not (shown := masked(readable)).replace(HIDDEN, "").strip():
         readable = shown = text
-    return [
+    passages = [
         Passage(start, end, indexed.replace(HIDDEN, ""), _hidden(readable, shown, start, end))
-        for start, end, indexed, _ in _split(shown, context.strip(), _window_of(embedder))
+        for start, end, indexed, *_ in _split(shown, context.strip(), _window_of(embedder))
     ]
+    lines = sum(bool(line.strip()) for line in text.splitlines())
+    if len(passages) == 1 and len(text) <= _LONGEST_REMARK and lines <= _MOST_LINES:
+        own = slice(*passages[0][:2])
+        return [passages[0]._replace(statements=_statements(text[own], shown[own], context))]
+    return passages
+
+
+def _statements(text: str, shown: str, context: str) -> tuple[str, ...]:
+    spans = sentence_spans(text)
+    said = [
+        shown[start:stop].replace(HIDDEN, "").strip() for start, stop, asks in spans if not asks
+    ]
+    if len(spans) == 1 or not all(said):
+        return ()
+    return tuple(_joined(context.strip(), each) for each in said)
 
 
 def _hidden(text: str, shown: str, start: int, end: int) -> str:

@@ -19,6 +19,7 @@ Searchable = tuple[str, str, str]
 """All that chunks depend on: the text, its context, and words that count as keywords only."""
 
 VECTOR = np.dtype("<f4")
+SENTENCE_VECTOR = np.dtype("<f2")
 TERM = np.dtype("<i8")
 _TEXTS_PER_CALL = 512
 
@@ -38,11 +39,13 @@ class Encoder:
     def __init__(self, embedder: Embedder) -> None:
         self._embedder = embedder
         self._chunks: dict[Searchable, Sequence[Chunk]] = {}
-        self._vectors: dict[bytes, bytes] = {}
+        self._vectors: dict[bytes, tuple[bytes, bytes | None]] = {}
+        """By a passage's digest: its own vector, and those of its statements."""
 
     def reuse(self, known: Mapping[Searchable, Sequence[Chunk]]) -> None:
         self._chunks.update(known)
-        self._vectors.update((c.digest, c.vector) for chunks in known.values() for c in chunks)
+        for chunks in known.values():
+            self._vectors.update((each.digest, (each.vector, each.sentences)) for each in chunks)
 
     def encode(self, contents: Iterable[Content]) -> list[Sequence[Chunk]]:
         """The chunks of each. The model stays unloaded if they are all known."""
@@ -56,7 +59,7 @@ class Encoder:
         return [self._chunks[each] for each in wanted]
 
     def dimension(self) -> int | None:
-        sizes = {len(vector) // VECTOR.itemsize for vector in self._vectors.values()}
+        sizes = {len(vector) // VECTOR.itemsize for vector, _ in self._vectors.values()}
         if len(sizes) > 1:
             raise InvalidInput(
                 f"the embedder {self._embedder.name!r} gave vectors of differing sizes "
@@ -65,14 +68,17 @@ class Encoder:
         return sizes.pop() if sizes else None
 
     def _embed(self, passages: Iterable[Passage]) -> None:
-        texts = {_digest(passage): passage.indexed for passage in passages}
-        for digests in batches(
-            (each for each in texts if each not in self._vectors), _TEXTS_PER_CALL
-        ):
-            rows = document_vectors(self._embedder, [texts[each] for each in digests])
-            self._vectors.update(
-                zip(digests, map(np.ndarray.tobytes, rows.astype(VECTOR)), strict=True)
-            )
+        new = {digest: each for each in passages if (digest := _digest(each)) not in self._vectors}
+        texts = dict.fromkeys(t for each in new.values() for t in (each.indexed, *each.statements))
+        rows = {
+            text: row
+            for some in batches(texts, _TEXTS_PER_CALL)
+            for text, row in zip(some, document_vectors(self._embedder, some), strict=True)
+        }
+        for digest, passage in new.items():
+            parts = (rows[each].astype(SENTENCE_VECTOR).tobytes() for each in passage.statements)
+            own = rows[passage.indexed].astype(VECTOR).tobytes()
+            self._vectors[digest] = own, b"".join(parts) or None
 
     def _chunk(self, passage: Passage, keywords: str) -> Chunk:
         digest = _digest(passage)
@@ -80,4 +86,4 @@ class Encoder:
         if language := language_of(passage.indexed):
             found.append(LANGUAGE_TERMS[language])
         tokens = np.array([token(each) for each in found], TERM)
-        return Chunk(passage.start, passage.end, digest, tokens.tobytes(), self._vectors[digest])
+        return Chunk(passage.start, passage.end, digest, tokens.tobytes(), *self._vectors[digest])

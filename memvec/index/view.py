@@ -12,11 +12,13 @@ import numpy as np
 from sqlalchemy import Connection
 
 from memvec.index.block import Columns, Selection
+from memvec.index.encoding import SENTENCE_VECTOR
 from memvec.index.exact import Nearest, VectorSearch
 from memvec.index.keywords import Matches
 from memvec.index.postings import Floats, Ints, Mask
 from memvec.index.vectors import VectorReader
 from memvec.ledger import compatible
+from memvec.ledger.chunks import load_sentences
 from memvec.ledger.partitions import Partition
 from memvec.ledger.versions import load_versions
 from memvec.records.timeline import Version
@@ -138,6 +140,17 @@ class View:
             version.statement.text[starts[row] : stops[row]]
             for row, version in zip(indexes, self.versions(rows, indexes), strict=True)
         ]
+
+    def sentence_vectors(self, rows: Rows, indexes: Sequence[int]) -> dict[int, Floats]:
+        """Those of each row's statements, in order, where it has any."""
+        ids = rows.columns.id[list(indexes)].tolist()
+        stored = load_sentences(self._snapshot.connection, ids) if ids else {}
+        shape = -1, self._snapshot.dimension
+        return {
+            row: np.frombuffer(data, SENTENCE_VECTOR).astype(np.float32).reshape(shape)
+            for row, each in zip(indexes, ids, strict=True)
+            if (data := stored.get(each))
+        }
 
     def ruled_compatible(self, memory_ids: Collection[str]) -> set[frozenset[str]]:
         """The pairs among these memories that a person has said are both true."""

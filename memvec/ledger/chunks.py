@@ -22,6 +22,7 @@ from sqlalchemy import (
 
 from memvec.errors import InvalidInput
 from memvec.ledger.database import Database, damaged, read_setting
+from memvec.ledger.direct import rows_of
 from memvec.ledger.schema import chunks, versions
 from memvec.records.batches import batches
 from memvec.records.timeline import Version
@@ -34,6 +35,7 @@ class Chunk(NamedTuple):
     """Of the text that was embedded, so that an edit embeds only what it changed."""
     terms: bytes
     vector: bytes
+    sentences: bytes | None = None
 
 
 class ModelRecord(BaseModel, frozen=True):
@@ -101,10 +103,17 @@ _OF_VERSIONS = (
         chunks.c.version_id,
         func.coalesce(chunks.c.shared_id, chunks.c.id),
         *(chunks.c.start, chunks.c.stop, chunks.c.digest, STORED_TERMS, STORED_VECTOR),
+        _own_or_shared("sentences"),
     )
     .where(chunks.c.version_id.in_(_IDS))
     .order_by(chunks.c.id)
 )
+_SENTENCES = select(chunks.c.id, _own_or_shared("sentences")).where(chunks.c.id.in_(_IDS))
+_SHARED = {"terms": b"", "vector": b"", "sentences": None}
+
+
+def load_sentences(connection: Connection, ids: Sequence[int]) -> dict[int, bytes | None]:
+    return {row[0]: row[1] for row in rows_of(connection, _SENTENCES, "ids", ids)}
 
 
 def load_chunks(connection: Connection, version_ids: Iterable[int]) -> dict[int, list[Chunk]]:
@@ -138,7 +147,7 @@ def save_chunks(
     def row(version: Version, chunk: Chunk) -> dict[str, Any]:
         own = next(ids)
         holder = holders.setdefault((version.memory_id, chunk.digest, chunk.terms), own)
-        sharing = {"shared_id": holder, "terms": b"", "vector": b""} if holder != own else {}
+        sharing = {"shared_id": holder, **_SHARED} if holder != own else {}
         return {
             "id": own,
             "version_id": version.id,

@@ -4,6 +4,7 @@ from collections.abc import Collection, Iterable
 
 from sqlalchemy import ColumnElement, Connection, bindparam, delete, insert, or_, select
 
+from memvec.ledger.direct import rows_of
 from memvec.ledger.schema import compatible
 from memvec.records.batches import batches
 
@@ -18,8 +19,8 @@ def rule(connection: Connection, one: str, other: str, *, holds: bool) -> None:
 
 
 def among(connection: Connection, memory_ids: Collection[str]) -> set[frozenset[str]]:
-    pairs = connection.execute(_AMONG, {"ids": list(memory_ids)})
-    return {frozenset(pair) for pair in pairs if pair.second_id in memory_ids}
+    pairs = rows_of(connection, _AMONG, "ids", list(memory_ids))
+    return {frozenset([first, second]) for first, second in pairs if second in memory_ids}
 
 
 def touching(connection: Connection, memory_ids: Iterable[str]) -> set[tuple[str, str]]:

@@ -9,7 +9,7 @@ from sqlalchemy.schema import CreateColumn
 from memvec.ledger.database import Database
 from memvec.ledger.erasure import erase_derived
 from memvec.ledger.keys import settle_keys
-from memvec.ledger.schema import contents, derivations, metadata, partitions, versions
+from memvec.ledger.schema import chunks, contents, derivations, metadata, partitions, versions
 from memvec.ledger.versions import hint, load_timelines
 from memvec.records import format1
 from memvec.records.batches import batches
@@ -26,6 +26,11 @@ def upgrade(database: Database, connection: Connection) -> None:
     if connection.dialect.name == "postgresql":
         # Its names are too long for a primary key, and logical replication needs one or this.
         connection.exec_driver_sql("ALTER TABLE bookmarks REPLICA IDENTITY FULL")
+        connection.exec_driver_sql("ALTER TABLE chunks ALTER sentences SET STATISTICS 0")
+    elif connection.execute(update(chunks).values(shared_id=None)).rowcount:
+        # SQLite adds a column to a row at its next write. An erasure must not be that write,
+        # since a row that grows can move its neighbours and leave copies of them.
+        database.request_rewrite(connection)
     # The last write stands in for the present: the store's clock is not known here.
     if (now := connection.scalar(select(func.max(versions.c.recorded_at)))) is None:
         return

@@ -53,7 +53,7 @@ _NEW_IDS = text("SELECT array_agg(nextval('ids')) FROM generate_series(1, :count
 # ANALYZE would copy sampled values into pg_statistic, where no erasure reaches them.
 _NEVER_SAMPLED = {
     "contents": ["details", "text"],
-    "chunks": ["digest", "terms", "vector"],
+    "chunks": ["digest", "terms", "vector", "sentences"],
     "versions": ["author", "writer", "readers"],
     "partitions": ["audience"],
     "audit": ["actor"],

@@ -154,8 +154,10 @@ chunks = Table(
     Column("digest", LargeBinary, nullable=False),
     Column("terms", LargeBinary, nullable=False),
     Column("vector", LargeBinary, nullable=False),
-    # An earlier version's chunk that holds the terms and the vector, which are then empty here.
+    # An earlier version's chunk that holds the terms and the vectors, which are then empty here.
     Column("shared_id", BigInteger),
+    # The vectors of a remark's sentences, which only ranking reads.
+    Column("sentences", LargeBinary),
 )
 _partial_index(chunks, "sharing", ["shared_id"], chunks.c.shared_id.is_not(None))
 

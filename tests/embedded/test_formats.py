@@ -123,6 +123,22 @@ def test_a_summary_still_goes_with_its_turns(old_store, me):
         assert files_holding(old_store.path, b"XYLOPHONE") == []
 
 
+@pytest.mark.parametrize("places", ["sqlite"], indirect=True)
+def test_an_erasure_leaves_an_old_row_its_size(old_store, me):
+    """Or SQLite might move the rows beside it, and leave copies that nothing erases."""
+
+    def size():
+        with closing(sqlite3.connect(old_store.path / "ledger.db")) as ledger:
+            if ("ENABLE_DBSTAT_VTAB",) not in ledger.execute("PRAGMA compile_options"):
+                pytest.skip("this SQLite does not tell the sizes of rows")
+            query = "SELECT sum(payload) FROM dbstat WHERE name = 'chunks'"
+            return ledger.execute(query).fetchone()
+
+    before = size()
+    me.forget(me.list(key="price")[0].id)
+    assert size() == before
+
+
 def test_it_opens_read_only_and_can_be_backed_up(places, tmp_path_factory):
     backup = tmp_path_factory.mktemp("backup")
     with open_at(places[0], read_only=True) as store:

@@ -35,9 +35,9 @@ def squeezed(text):
 
 def test_a_short_text_is_one_passage_after_its_context():
     assert split_passages(" # Hi\nthere\n# Bye\nnow\n", "Ayşe", Counting()) == [
-        (1, 21, "Ayşe\n# Hi\nthere\n# Bye\nnow", "")
+        (1, 21, "Ayşe\n# Hi\nthere\n# Bye\nnow", "", ())
     ]
-    assert split_passages("Plain.", "", object()) == [(0, 6, "Plain.", "")]
+    assert split_passages("Plain.", "", object()) == [(0, 6, "Plain.", "", ())]
 
 
 @pytest.mark.parametrize("newline", ["\n", "\r\n", "\r"])
