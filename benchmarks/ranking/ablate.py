@@ -36,7 +36,7 @@ def no_freshness(pool, *_):
 VARIANTS = {
     "everything": nullcontext(),
     **{f"no {signal.__name__}": without_signal(signal) for signal in signals.SIGNALS},
-    "no sentence": mock.patch.object(signals, "SENTENCE_WEIGHT", 0),
+    "no sentence": mock.patch.object(signals, "sentence_parts", lambda *_: {}),
     "no freshness": mock.patch.object(recall, "freshness", no_freshness),
 }
 

@@ -5,10 +5,9 @@ each question is also asked of thinned copies of its suite, and of stores of a h
 """
 
 import random
-import re
 import tempfile
 from collections.abc import Iterator
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
@@ -78,21 +77,6 @@ def examples_of(suite: Suite, embedder: memvec.Embedder) -> Examples:
     return found
 
 
-def as_asides(suite: Suite, chat: Suite) -> Suite:
-    """The suite with each note buried in a turn, among requests from a chat."""
-    chance = random.Random(suite.name)
-    sentences = (re.split(r"(?<=[.!?]) ", each.text) for each in chat.records)
-    requests = sorted({each for turn in sentences for each in turn if each.endswith("?")})
-
-    def buried(text: str) -> str:
-        turn = chance.sample(requests, chance.randint(3, 5))
-        turn.insert(chance.randint(0, 3), text.rstrip(".") + ".")
-        return " ".join(turn)
-
-    records = [each.model_copy(update={"text": buried(each.text)}) for each in suite.records]
-    return replace(suite, records=records)
-
-
 def _fact(question: Question) -> tuple[str, ...]:
     return tuple(sorted({*question.relevant, *question.stale}))
 
@@ -111,8 +95,7 @@ def _stores(suite, questions, facts, lookalikes, chance) -> Iterator[tuple[set, 
             if chance.random() < 0.6:
                 kept -= set(fact) - {oldest(fact) if chance.random() < 0.7 else chance.choice(fact)}
         yield kept, [each for each in questions if kept.intersection(_fact(each))]
-    for question in questions:
-        fact = _fact(question)
+    for fact, question in {_fact(each): each for each in questions}.items():
         kept = {each for each in lookalikes[question.id] if chance.random() < 0.35} - set(fact)
         kept.update(fact if chance.random() < 0.6 else [oldest(fact)])
         yield kept.union(chance.sample(everything, chance.randrange(5))), [question]

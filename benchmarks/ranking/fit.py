@@ -13,10 +13,9 @@ from sklearn.ensemble import HistGradientBoostingClassifier
 from sklearn.feature_extraction.text import HashingVectorizer
 
 import memvec
-from examples import Example, Examples, as_asides, examples_of
+from examples import Example, Examples, examples_of
 
-TREES, DEPTH = 400, 4
-AS_ASIDES = "assistant", "home", "profile", "terse"
+TREES, DEPTH = 300, 4
 
 
 class BagOfWords:
@@ -36,13 +35,13 @@ def fit(examples: list[Example]) -> dict:
     """Trees as `load_judge` reads them."""
     names = list(examples[0][0])
     inputs = np.array([[evidence[name] for name in names] for evidence, _ in examples], float)
-    # What users see most is a newer passage put first in a full store.
-    weights = [3 if e["is_newer"] and e["pool_size"] > 70 else 1 for e, _ in examples]
+    # What users see most is a newer passage put first.
+    weights = [1 if e["is_newer"] else 0.2 for e, _ in examples]
     model = HistGradientBoostingClassifier(
         max_iter=TREES,
         max_depth=DEPTH,
-        learning_rate=0.06,
-        max_features=0.2,
+        learning_rate=0.1,
+        max_features=0.25,
         min_samples_leaf=40,
         l2_regularization=10,
         early_stopping=False,
@@ -75,8 +74,7 @@ def all_examples(model: memvec.Embedder) -> list[tuple[str, Examples]]:
     suites = {path.name: read_suite(path) for path in FITTED}
     sources = [
         *((suite, model) for suite in suites.values()),
-        *((as_asides(suites[name], suites["turns"]), model) for name in AS_ASIDES),
-        *((suite, BagOfWords()) for suite in list(suites.values())[::4]),
+        *((suite, BagOfWords()) for suite in list(suites.values())[::7]),
     ]
     return [(suite.name, examples_of(suite, embedder)) for suite, embedder in sources]
 

@@ -6,4 +6,5 @@ SUITES = Path(__file__).parent / "suites"
 DATA = Path(__file__).parents[3] / "shared" / "data"
 
 KEPT_BACK = [SUITES / "charity", SUITES / "school"]
-FITTED = [each for each in sorted(SUITES.iterdir()) if each.is_dir() and each not in KEPT_BACK]
+UNSEEN = [SUITES / name for name in ("helpdesk", "museum", "theatre", "news-business", "talk-d")]
+FITTED = sorted({each for each in SUITES.iterdir() if each.is_dir()} - {*KEPT_BACK, *UNSEEN})

@@ -18,6 +18,7 @@ from memvec.errors import (
 from memvec.records.caller import BaseCaller
 from memvec.records.facets import token
 from memvec.records.results import Learned, Memory, Replacement
+from memvec.text.citations import DRAWN_FROM
 
 _NEAREST, _SEARCHED = 8, 40
 _LONGEST_FACT = 1_000
@@ -63,7 +64,7 @@ def _keep(caller: BaseCaller, llm: Llm, text: str, turn: Memory, result: Learned
         "text": text,
         "project": turn.project or "",
         "links": [turn.id],
-        "source": f"memvec:turn/{turn.id}",
+        "source": DRAWN_FROM + turn.id,
         "derived_from": {turn.id: turn.version},
     }
     (fact,) = caller.remember_many([draft])

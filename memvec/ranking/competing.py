@@ -14,13 +14,11 @@ from memvec.ranking.parsing import Parsed
 from memvec.ranking.pool import Pool
 from memvec.ranking.question import Question
 from memvec.ranking.rules import POSSIBLE, Candidate, min_confidence
-from memvec.ranking.vocabulary import NUMBER
 from memvec.text.languages import LANGUAGES
 
 _BEST_MATCHES, _NEAREST, _NEWEST_TWINS = 6, 4, 10
-_LONGEST_READ = 3000
 _LEAST_LIKENESS, _LEAST_JOINT, _TWIN_LIKENESS = 0.1, 0.36, 0.35
-_RERANK_WEIGHT, _RERANK_MARGIN = 0.4, 5.0
+_RERANK_WEIGHT, _RERANK_MARGIN = 0.4, 6.0
 
 
 class Competing:
@@ -30,7 +28,8 @@ class Competing:
         self, pool: Pool, question: Question, scores: Scores, logits: Scores | None = None
     ) -> None:
         """`logits` are the reranker's, if it has read the pool."""
-        self._pool = pool
+        self._best = np.argsort(-scores, kind="stable")[:_BEST_MATCHES]
+        self._pool = pool if question.is_implied else pool.focused(self._best.tolist())
         self._question = question
         self._scores = scores
         self._logits = logits
@@ -70,35 +69,33 @@ class Competing:
         # Among many versions of one sentence, the newest need not be one of the nearest.
         twins = rows[likeness[rows] > max(_TWIN_LIKENESS, 0.7 * likeness[nearest].max(initial=0))]
         newest = twins[np.argsort(-columns.at[twins], kind="stable")[:_NEWEST_TWINS]]
-        best = np.argsort(-self._scores, kind="stable")[:_BEST_MATCHES]
         chosen = np.zeros(len(pool), bool)
-        chosen[np.concatenate([best, nearest, newest])] = True
+        chosen[np.concatenate([self._best, nearest, newest])] = True
         found: list[int] = rows[(chosen & among)[rows]].tolist()
         return found
 
     def evidence(self, anchor: int, others: list[int]) -> list[Evidence]:
         first, *rest = (each.sentence for each in self._read([anchor, *others]))
         rarity = self._rarity(first.terms & set().union(*(each.terms for each in rest)))
-        answer = {t for t in first.terms - first.subject - self._asked.keys() if t.isalpha()}
         places = evidence.placement(self._pool, self._scores, anchor, others)
-        passages = self._pool.view.passages(self._pool.rows, others)
-        names_lost = self._names_lost(anchor, others)
-        return [
-            {
-                **place,
-                **evidence.same_subject(self._asked, first, other),
-                **evidence.same_sort_of_value(self._question.asks_for, first, other),
-                **evidence.wording(*((first, other) if place["is_newer"] else (other, first))),
-                "rarest_shared": max((rarity[t] for t in first.terms & other.terms), default=0),
-                "names_lost": lost,
-                "shared_weight": sum(rarity[t] for t in sorted(first.terms & other.terms)),
-                # "We replaced Webpack with Vite" repeats the answer that it replaces.
-                "quotes_answer": max((rarity[t] for t in answer & other.terms), default=0),
-                "passage_has_number": bool(NUMBER.search(passage)),
-                "sentence_share": len(other.sequence) / max(place["length"], 1),
-            }
-            for passage, other, place, lost in zip(passages, rest, places, names_lost, strict=True)
-        ]
+        pairs = []
+        for other, place, lost in zip(rest, places, self._names_lost(anchor, others), strict=True):
+            older, newer = (first, other) if place["is_newer"] else (other, first)
+            shared = [rarity[term] for term in sorted(first.terms & other.terms)]
+            pairs.append(
+                {
+                    **place,
+                    **evidence.same_subject(self._asked, first, other),
+                    **evidence.same_sort_of_value(self._question.asks_for, first, other),
+                    "tells_of_change": newer.tells_of_change,
+                    "growth": (len(newer.sequence) + 1) / (len(older.sequence) + 1),
+                    "rarest_shared": max(shared, default=0),
+                    "shared_weight": sum(shared),
+                    "names_lost": lost,
+                    "sentence_share": len(other.sequence) / max(place["length"], 1),
+                }
+            )
+        return pairs
 
     def mentions(self, row: int, terms: frozenset[str]) -> bool:
         return not terms.isdisjoint(self._read([row])[0].sentence.terms)
@@ -146,8 +143,8 @@ class Competing:
         pool, asked = self._pool, frozenset(self._asked)
         if unread := [row for row in rows if row not in self._read_rows]:
             versions, sentences = pool.view.versions(pool.rows, unread), pool.best_sentences(unread)
-            for row, version, (sentence, _) in zip(unread, versions, sentences, strict=True):
+            for row, version, sentence in zip(unread, versions, sentences, strict=True):
                 language = LANGUAGES[pool.languages[row]] if pool.languages[row] >= 0 else None
-                parsed = Parsed(sentence[:_LONGEST_READ], asked, language)
+                parsed = Parsed(sentence.text, sentence.words, asked, language)
                 self._read_rows[row] = Candidate(version, parsed)
         return [self._read_rows[row] for row in rows]

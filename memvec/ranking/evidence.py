@@ -27,7 +27,7 @@ def placement(pool: Pool, scores: Scores, anchor: int, others: list[int]) -> lis
     """Where each of the others lies, from the question, the anchor and the rest of the pool."""
     fit, at = pool.closeness, pool.rows.columns.at
     near = pool.closeness_to([anchor, *others])
-    to_anchor, likeness = near[0].copy(), near[0, others]
+    likeness = near[0, others]
     near[:, anchor] = near[np.arange(1, len(near)), others] = 0
     older_neighbour = np.where(at < at[others, None], near[1:], 0).max(axis=1)
     near.sort()
@@ -36,9 +36,6 @@ def placement(pool: Pool, scores: Scores, anchor: int, others: list[int]) -> lis
     density = (
         near[:, -_NEIGHBOURS:].mean(axis=1) if is_large else np.full(len(near), _USUAL_DENSITY)
     )
-    joint, is_newer = fit + to_anchor, at[others] > at[anchor]
-    same_side = np.sign(at - at[anchor]) == np.sign(at[others, None] - at[anchor])
-    same_side[np.arange(len(others)), others] = same_side[:, anchor] = False
     columns = {
         "fit": fit[others],
         "likeness": likeness,
@@ -47,15 +44,13 @@ def placement(pool: Pool, scores: Scores, anchor: int, others: list[int]) -> lis
         # Two versions of a fact differ in a way that the question does not care about.
         "gap_by_distance": (fit[anchor] - fit[others]) / np.sqrt(np.maximum(1 - likeness, 0.01)),
         "local_likeness": 2 * likeness - density[1:] - density[0],
-        "local_joint": joint[others] - 2 * density[1:],
-        "joint_lead": joint[others] - np.where(same_side, joint, 0.4).max(axis=1, initial=0.4),
+        "local_joint": fit[others] + likeness - 2 * density[1:],
         # A passage with a closer neighbour belongs to another fact.
         "closer_neighbour": np.maximum(near[1:, -1], _USUAL_DENSITY) - likeness,
         "closer_older_neighbour": np.maximum(older_neighbour, _USUAL_DENSITY) - likeness,
-        "rank": (fit > fit[others, None]).sum(axis=1),
         "pool_size": np.full(len(others), min(len(pool), 100)),
         "length": pool.rows.columns.length[others],
-        "is_newer": is_newer,
+        "is_newer": at[others] > at[anchor],
     }
     table = np.array(list(columns.values()), float).T.tolist()
     return [dict(zip(columns, row, strict=True)) for row in table]
@@ -64,30 +59,20 @@ def placement(pool: Pool, scores: Scores, anchor: int, others: list[int]) -> lis
 def same_subject(asked: Mapping[str, float], anchor: Parsed, other: Parsed) -> Evidence:
     """Which of the question's terms, and of the anchor's subject, the other keeps or swaps."""
     held = anchor.terms & asked.keys()
-    anchor_holds = math.fsum(asked[term] for term in held)
     # Where the question is worded otherwise, the anchor's opening has to stand for its subject.
-    opening = anchor.opening if anchor_holds < _NAMES_THE_SUBJECT else held
-    lost, lost_opening = other.lacks(held), other.lacks(opening)
-    new_subject = anchor.lacks(other.subject) - asked.keys()
-    lost_subject = other.lacks(anchor.subject)
+    is_named = math.fsum(asked[term] for term in held) >= _NAMES_THE_SUBJECT
+    opening = held if is_named else anchor.opening
+    lost = other.lacks(opening)
     phrases = {phrase for phrase in anchor.phrases if held.issuperset(phrase)}
     mine, theirs = set(anchor.sequence), set(other.sequence)
     return {
-        "anchor_holds": anchor_holds,
         "holds": math.fsum(asked[term] for term in other.terms & asked.keys()),
-        "keeps_all": bool(held) and not lost,
+        "keeps_all": bool(held) and not other.lacks(held),
         "keeps_phrases": len(phrases & other.phrases) / len(phrases) if phrases else -1,
-        "new_subject": len(new_subject),
-        "lost_subject": len(lost_subject),
-        "swaps_subject": min(len(new_subject), len(lost_subject)),
+        "new_subject": len(anchor.lacks(other.subject) - asked.keys()),
         "new_modifier": sum(b in opening and a not in anchor.terms for a, b in other.compounds),
-        "new_head": sum(a in opening and b not in anchor.terms for a, b in other.compounds),
-        "is_personal": anchor.is_personal + other.is_personal,
-        "loses_name": not anchor.names.isdisjoint(lost),
-        "loses_words": len(lost - anchor.names),
-        "swaps_term": _swap(anchor, other, lost),
-        "keeps_opening": 1 - len(lost_opening) / max(len(opening), 1),
-        "swaps_opening": _swap(anchor, other, lost_opening),
+        "keeps_opening": 1 - len(lost) / max(len(opening), 1),
+        "swaps_opening": _swap(anchor, other, lost),
         "new_opening": len(other.opening - anchor.terms),
         "new_names": sum(term.isalpha() for term in other.names - anchor.terms),
         "overlap": 2 * len(mine & theirs) / max(len(mine) + len(theirs), 1),
@@ -126,16 +111,5 @@ def same_sort_of_value(asks_for: frozenset[str], anchor: Parsed, other: Parsed) 
         "values_missing": len(missing),
         "gives_what_is_asked": not both.isdisjoint(asks_for),
         "lacks_what_is_asked": not missing.isdisjoint(asks_for),
-        "same_amount": not anchor.amounts.isdisjoint(other.amounts),
         "near_amount": max(ratios, default=0),
-    }
-
-
-def wording(older: Parsed, newer: Parsed) -> Evidence:
-    return {
-        "tells_of_change": newer.tells_of_change,
-        "change_to_a_value": newer.tells_of_change and not newer.gives.isdisjoint(older.gives),
-        "change_of_no_subject": newer.tells_of_change and not older.lacks(newer.subject),
-        "tells_of_event": newer.tells_of_event,
-        "growth": (len(newer.sequence) + 1) / (len(older.sequence) + 1),
     }

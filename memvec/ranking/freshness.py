@@ -9,6 +9,7 @@ from memvec.ranking.competing import Competing
 from memvec.ranking.periods import Period
 from memvec.ranking.pool import Pool
 from memvec.ranking.question import Question
+from memvec.ranking.rules import PROBABLE
 from memvec.records.times import DAY
 
 _WORTH_A_LABEL = 0.6
@@ -37,6 +38,13 @@ def freshness(
     candidates = competing.candidates(anchor, matters & (at != at[anchor]))
     pool.view.versions(pool.rows, [*leaders, *candidates])  # one read for this and for the hits
     found = competing.of(anchor, candidates)
+    if anchor in (corrected := pool.corrections(leaders)):
+        found[corrected[anchor]] = 1.0
+    # A second change is often told in the words of the first, and not of the question.
+    if (latest := max([anchor, *found], key=lambda row: (at[row], scores[row]))) != anchor:
+        later = (at > at[latest]) & (memory != memory[anchor])
+        further = competing.of(latest, competing.candidates(latest, later))
+        found |= {row: likelihood for row, likelihood in further.items() if likelihood > PROBABLE}
     found |= dict.fromkeys(_versions(pool, anchor) if question.looks_back else [anchor], 1.0)
 
     statements = sorted(found, key=lambda row: (at[row], scores[row], row))
@@ -48,7 +56,7 @@ def freshness(
         for row in statements
         if found[row] > _WORTH_A_LABEL and at[row] < at[newest] and memory[row] != memory[newest]
     }
-    return Freshness(lift, dict.fromkeys(competing.unsettled(newest, older), newest))
+    return Freshness(lift, corrected | dict.fromkeys(competing.unsettled(newest, older), newest))
 
 
 def _versions(pool: Pool, anchor: int) -> list[int]:

@@ -12,6 +12,8 @@ from memvec.index.view import Rows, View
 from memvec.ranking.question import Question
 from memvec.ranking.words import words
 from memvec.records.facets import token
+from memvec.records.timeline import Version
+from memvec.text.citations import DRAWN_FROM
 
 _CANDIDATES = 5
 _LONGEST_NOTE = 400  # characters
@@ -27,6 +29,8 @@ class Leads(NamedTuple):
     """For each row, the memory that it leads to: its own, or one that superseded it."""
     successors: Ints
     """The ids of the chunks that they lead to."""
+    turns: Ints
+    """For each row, the turn that an LLM drew it from, or 0."""
 
 
 def leads(view: View, question: Question, vector: Floats) -> Leads | None:
@@ -43,18 +47,26 @@ def leads(view: View, question: Question, vector: Floats) -> Leads | None:
     heirs = {each: _heir(view, each) for each in set(earlier.columns.memory.tolist())}
     later = view.rows(view.chunks_of(np.array([*heirs.values()], np.int64)))
     present = dict(zip(later.columns.memory.tolist(), _texts(view, later), strict=True))
+    turns = np.array(
+        [_turn(each) for each in past.versions(earlier, range(len(earlier)))], np.int64
+    )
     leading = [
         row
         for row, text in enumerate(_texts(past, earlier))
         if (successor := present.get(heirs[earlier.columns.memory[row]]))
-        and _is_reworded(text, successor)
+        and (turns[row] or _is_reworded(text, successor))
     ]
     if not leading:
         return None
     rows = past.rows(earlier.columns.id[leading])
     memories = np.array([heirs[each] for each in rows.columns.memory.tolist()], np.int64)
     successors = later.columns.id[np.isin(later.columns.memory, memories)]
-    return Leads(rows, matches.frequencies(*rows.place), memories, successors)
+    return Leads(rows, matches.frequencies(*rows.place), memories, successors, turns[leading])
+
+
+def _turn(version: Version) -> int:
+    source = version.statement.source or ""
+    return token(source.removeprefix(DRAWN_FROM)) if source.startswith(DRAWN_FROM) else 0
 
 
 def _heir(view: View, memory: int) -> int:

@@ -1,10 +1,12 @@
 """What a sentence names, what sorts of value it gives, and whether it tells of a change."""
 
 import re
+from functools import reduce
 from itertools import pairwise
+from operator import or_
 
 from memvec.ranking.vocabulary import CHANGE_PHRASE, SELF, Sort, any_of
-from memvec.ranking.words import Word, words
+from memvec.ranking.words import Word
 
 _TURKISH_ROOT = 4
 _LONGEST_SUBJECT = 3
@@ -21,6 +23,7 @@ _AMOUNT = re.compile(r"\b\d{1,9}(?:[.,]\d{3}){0,3}")
 # Plain integers, since arithmetic on flags costs more than all the rest.
 _NUMBER, _TIME, _MONEY = int(Sort.NUMBER), int(Sort.TIME), int(Sort.MONEY)
 _CHANGE, _ADDITION, _PAST_VERB = int(Sort.CHANGE), int(Sort.ADDITION), int(Sort.PAST_VERB)
+_VALUE = _NUMBER | _TIME | _MONEY
 _ENDS_A_SUBJECT = _CHANGE | _NUMBER | _PAST_VERB
 _IN_A_SUBJECT = {"the", "a", "an", "our", "my", "of", "for", "new", "yeni"}
 
@@ -28,8 +31,9 @@ _IN_A_SUBJECT = {"the", "a", "an", "our", "my", "of", "for", "new", "yeni"}
 class Parsed:
     """`asked` are the question's terms: what a sentence says beyond them is its answer."""
 
-    def __init__(self, text: str, asked: frozenset[str], language: str | None) -> None:
-        found = words(text)
+    def __init__(
+        self, text: str, found: list[Word], asked: frozenset[str], language: str | None
+    ) -> None:
         content = [word for word in found if not word.is_filler]
         self.sequence = [term for word in found for term in word.parts]
         """Every term, in order."""
@@ -40,25 +44,15 @@ class Parsed:
             if _is_plain(one) and _is_plain(two)
         }
         """Terms that stand side by side, as "deputy" and "mayor" do."""
-        self.names: set[str] = set()
+        self.names = {
+            term
+            for word in content
+            if word.is_name or (word.sorts & _NUMBER and not word.folded.isalpha())
+            for term in word.parts
+        }
         """Proper names, numbers and identifiers."""
-        self.gives: set[str] = set()
-        """The sorts of value in its answer."""
-        answer = 0
-        for word in content:
-            if word.is_name or (word.sorts & _NUMBER and not word.folded.isalpha()):
-                self.names.update(word.parts)
-            if not asked.issuperset(word.parts):
-                answer |= word.sorts
-                if word.is_name and not word.sorts & (_TIME | _NUMBER | _MONEY):
-                    self.gives.add("name")
-        if _CURRENCY.search(text):
-            answer |= _MONEY
-        sorts = ("number", _NUMBER), ("time", _TIME), ("money", _MONEY)
-        self.gives.update(name for name, sort in sorts if answer & sort)
-        if _PERCENT.search(text):
-            self.gives.add("percent")
-
+        answer = beyond(asked, found)
+        self.gives = sorts_given(text, answer)
         terms = [term for word in content for term in word.parts]
         self.terms = set(terms)
         self.phrases = set(pairwise(terms))
@@ -67,8 +61,9 @@ class Parsed:
         self._root_letters = _TURKISH_ROOT if language == "tr" else None
         self._roots = {term[: self._root_letters] for term in self.terms if term.isalpha()}
         folded = [word.folded for word in found]
-        self.tells_of_change = bool(answer & _CHANGE or CHANGE_PHRASE.search(" ".join(folded)))
-        self.tells_of_event = bool(answer & _PAST_VERB) and not self.tells_of_change
+        self.tells_of_change = any(word.sorts & _CHANGE for word in answer) or bool(
+            CHANGE_PHRASE.search(" ".join(folded))
+        )
         # "Also, ..." opens an aside, and adds nothing to an earlier statement.
         self.adds = any(word.sorts & _ADDITION for word in found["," in text[:6] :])
         self.is_personal = not SELF.isdisjoint(folded)
@@ -99,3 +94,20 @@ def _subject(found: list[Word]) -> set[str]:
             break
         subject.update(word.parts if _is_plain(word) else ())
     return subject
+
+
+def beyond(asked: frozenset[str], found: list[Word]) -> list[Word]:
+    """What a sentence says that the question does not."""
+    return [word for word in found if not (word.is_filler or asked.issuperset(word.parts))]
+
+
+def sorts_given(text: str, answer: list[Word]) -> set[str]:
+    sorts = reduce(or_, (word.sorts for word in answer), 0)
+    given = {
+        "name": any(word.is_name and not word.sorts & _VALUE for word in answer),
+        "number": sorts & _NUMBER,
+        "time": sorts & _TIME,
+        "money": sorts & _MONEY or _CURRENCY.search(text),
+        "percent": _PERCENT.search(text),
+    }
+    return {sort for sort, is_given in given.items() if is_given}

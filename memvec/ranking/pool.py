@@ -1,8 +1,7 @@
 """The candidates of one search. Everything after this works on the pool alone."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, field
-from functools import cached_property
+from dataclasses import dataclass, field, replace
 from itertools import compress
 
 import numpy as np
@@ -14,15 +13,18 @@ from memvec.index.postings import Floats, Ints, Mask
 from memvec.index.view import Rows, View
 from memvec.ranking.history import Leads, leads
 from memvec.ranking.question import Question
-from memvec.ranking.sentences import best_sentence
+from memvec.ranking.sentences import Sentence, best_sentence
+from memvec.records.lazy import lazy
 from memvec.records.times import DAY
 from memvec.text.languages import LANGUAGES
+from memvec.text.sentences import SHORT_TEXT
 from memvec.text.terms import ASKS, LANGUAGE_TERMS
 
 CANDIDATES = 100
 _LEADING = 20
 _NEIGHBOURS = np.array([-2, -1, 1, 2])
 _MOST_VERSIONS = 200
+_AS_CLOSE = 0.1
 _NO_IDS = np.empty(0, np.int64)
 _LONGEST_SEARCHED_PERIOD = 32 * DAY
 
@@ -31,48 +33,70 @@ _LONGEST_SEARCHED_PERIOD = 32 * DAY
 class Pool:
     view: View
     rows: Rows
+    question: Question
     vector: Floats
     scale: Scale
     matches: Matches
     leads: Leads | None = None
-    _sentences: dict[int, tuple[str, float]] = field(default_factory=dict)
+    _sentences: dict[int, Sentence] = field(default_factory=dict)
 
     def __len__(self) -> int:
         return len(self.rows)
 
-    @cached_property
+    @lazy
     def closeness(self) -> Scores:
         """To the query: about 0 for unrelated text and 1 for the same, whatever the model."""
-        return self.scale.closeness(similarities(self.rows.vectors, self.vector))
+        return self._to_query(self.rows.vectors)
+
+    def _to_query(self, vectors: Floats) -> Scores:
+        return self.scale.closeness(similarities(vectors, self.vector))
 
     def closeness_to(self, some: list[int]) -> Scores:
         """The same measure from some rows (axis 0) to every row (axis 1)."""
         # A matrix product would wake BLAS's threads, which cost more than the sums.
         return self.scale.closeness(np.vecdot(self.rows.vectors[some, None], self.rows.vectors))
 
-    @cached_property
+    @lazy
     def frequencies(self) -> Ints:
         """How often each keyword (axis 1) occurs in each row (axis 0)."""
         return self.matches.frequencies(*self.rows.place)
 
-    @cached_property
+    @lazy
     def coverage(self) -> Scores:
         """BM25 as a share of the most that the query could score. One of each term gives 0.45."""
         return self._coverage(self.rows, self.frequencies)
 
-    @cached_property
+    @lazy
     def weights(self) -> dict[str, float]:
         """The query's terms by rarity. They sum to 1."""
         rarity = self.matches.idf
         return dict(zip(self.matches.terms, (rarity / (rarity.sum() or 1)).tolist(), strict=True))
 
-    def best_sentences(self, some: list[int]) -> list[tuple[str, float]]:
-        """Of some rows, each with the share of the query's terms that it holds."""
+    @lazy
+    def is_long(self) -> Mask:
+        long: Mask = self.rows.columns.stop - self.rows.columns.start > SHORT_TEXT
+        return long
+
+    def best_sentences(self, some: list[int]) -> list[Sentence]:
         unread = [row for row in some if row not in self._sentences]
+        stored = self.view.sentence_vectors(self.rows, [row for row in unread if self.is_long[row]])
         for row, text in zip(unread, self.view.passages(self.rows, unread), strict=True):
             held = set(compress(self.matches.terms, self.frequencies[row].tolist()))
-            self._sentences[row] = best_sentence(text, self.weights, held)
+            own = stored.get(row)
+            near = [] if own is None else zip(self._to_query(own), own, strict=True)
+            whole = self.closeness[row], self.rows.vectors[row]
+            self._sentences[row] = best_sentence(
+                text, self.question, self.weights, held, whole, iter(near)
+            )
         return [self._sentences[row] for row in some]
+
+    def focused(self, some: list[int]) -> "Pool":
+        """The same, with each of these rows reduced to its best sentence's vector."""
+        if not (long := [row for row in some if self.is_long[row]]):
+            return self
+        vectors = self.rows.vectors.copy()
+        vectors[long] = [each.vector for each in self.best_sentences(long)]
+        return replace(self, rows=replace(self.rows, vectors=vectors))
 
     def _coverage(self, rows: Rows, frequencies: Ints) -> Scores:
         if not self.matches.terms:
@@ -80,29 +104,42 @@ class Pool:
         most = (K1 + 1) * float(self.matches.idf.sum())
         return self.matches.scores(frequencies, rows.columns.length) / most
 
-    @cached_property
+    @lazy
     def at_best(self) -> tuple[Scores, Scores]:
         """Closeness and coverage, or those of an earlier version of the row if they are greater."""
         if self.leads is None:
             return self.closeness, self.coverage
-        rows, frequencies, memories, _ = self.leads
+        rows, frequencies, memories, *_ = self.leads
         same = self.rows.columns.memory[:, None] == memories
-        closeness = self.scale.closeness(similarities(rows.vectors, self.vector))
+        closeness = self._to_query(rows.vectors)
         coverage = self._coverage(rows, frequencies)
         return (
             np.maximum(self.closeness, np.where(same, closeness, -np.inf).max(axis=1)),
             np.maximum(self.coverage, np.where(same, coverage, 0).max(axis=1)),
         )
 
+    def corrections(self, some: list[int]) -> dict[int, int]:
+        """For each turn whose fact is asked for and has been replaced, the row that replaced it."""
+        if self.leads is None or not self.leads.turns.any():
+            return {}
+        memory, found = self.rows.columns.memory, {}
+        closeness = self._to_query(self.leads.rows.vectors)
+        for lead in np.argsort(closeness, kind="stable"):
+            for row in (each for each in some if memory[each] == self.leads.turns[lead]):
+                # A turn may state other facts too, which still hold.
+                if closeness[lead] > self.best_sentences([row])[0].closeness - _AS_CLOSE:
+                    found[row] = int(np.argmax(memory == self.leads.memories[lead]))
+        return found
+
     def holds_any(self, terms: Sequence[str]) -> Mask:
         counts: Ints = self.view.match(terms).frequencies(*self.rows.place).sum(axis=1)
         return counts > 0
 
-    @cached_property
+    @lazy
     def asks(self) -> Mask:
         return self.holds_any([ASKS])
 
-    @cached_property
+    @lazy
     def languages(self) -> Ints:
         """Each row's place in `LANGUAGES`, or -1 where its language is not plain."""
         marks = self.view.match(list(LANGUAGE_TERMS.values())).frequencies(*self.rows.place)
@@ -114,11 +151,11 @@ class Pool:
         differs: Mask = self.languages != LANGUAGES.index(language)
         return differs & (self.languages >= 0)
 
-    @cached_property
+    @lazy
     def speakers(self) -> dict[int, str]:
         return self.view.speakers(self.rows)
 
-    @cached_property
+    @lazy
     def is_turn(self) -> Mask:
         turns: Mask = self.rows.columns.thread != 0
         return turns
@@ -137,14 +174,14 @@ def gather(
     n = max(CANDIDATES, 2 * k)
     while True:
         rows = view.rows(view.nearest(vector, n).ids, matches.top(n), also)
-        pool = Pool(view, rows, vector, scale, matches, earlier)
+        pool = Pool(view, rows, question, vector, scale, matches, earlier)
         # One long note can fill a pool with its own chunks.
         if n >= view.size or len(set(pool.rows.columns.memory.tolist())) >= k:
             break
         n *= 4
     if len(pool) == view.size or not (more := _surroundings(pool, question)):
         return pool
-    return Pool(view, view.rows(pool.rows.columns.id, *more), vector, scale, matches, earlier)
+    return replace(pool, rows=view.rows(pool.rows.columns.id, *more))
 
 
 def _surroundings(pool: Pool, question: Question) -> list[Ints]:

@@ -21,7 +21,7 @@ def passages(pool: Pool, scores: Scores) -> dict[int, str]:
     """What the model reads, by chunk: of a long passage, the part around its best sentence."""
     rows = np.argsort(-scores, kind="stable")[:DEPTH].tolist()
     view, texts = pool.view, []
-    for version, text, (sentence, share) in zip(
+    for version, text, (sentence, _, share, *_) in zip(
         view.versions(pool.rows, rows),
         view.passages(pool.rows, rows),
         pool.best_sentences(rows),

@@ -6,15 +6,16 @@ from typing import NamedTuple
 from memvec.ranking.evidence import Evidence
 from memvec.ranking.parsing import Parsed
 from memvec.ranking.question import Question
-from memvec.ranking.sentences import SHORT_TEXT
 from memvec.ranking.vocabulary import ASSISTANT
 from memvec.ranking.words import words
 from memvec.records.results import Content
 from memvec.records.timeline import Version
 from memvec.records.times import DAY
+from memvec.text.sentences import SHORT_TEXT
 
 POSSIBLE = 0.4
 LIKELY = 0.52
+PROBABLE = 0.56
 SURE = 0.7
 NEVER = 1.0
 
@@ -22,7 +23,7 @@ _LONGEST_REMARK, _MOST_LINES = 1500, 3
 _COPY_OVERLAP, _COPY_LIKENESS = 0.75, 0.8
 _SAME_FORM_OVERLAP = 0.5
 _FEW_ROWS = 20
-_ONE_LOAD = DAY // 24
+_ONE_SITTING = DAY // 24
 
 
 class Candidate(NamedTuple):
@@ -50,15 +51,16 @@ def min_confidence(question: Question, older: Candidate, newer: Candidate, pair:
     # Among a few rows, even an unrelated one is the nearest.
     if pair["pool_size"] < _FEW_ROWS and not (pair["rarest_shared"] or announced):
         return NEVER
-    # Files that were copied together are dated seconds apart, in an order that means nothing.
-    together = _is_file(one) and _is_file(two) and newer.version.at - older.version.at < _ONE_LOAD
+    is_prose = max(len(one.text), len(two.text)) > SHORT_TEXT
+    # Copied files are dated seconds apart in no real order, and a chat goes on about its subject.
+    together = newer.version.at - older.version.at < _ONE_SITTING and (
+        is_prose or (_is_file(one) and _is_file(two))
+    )
     # Whoever keeps a fact under a key tends to use that key when the fact changes.
-    keyed = _key(one) or _key(two)
-    if keyed or (together and not announced):
+    if _key(one) or _key(two) or (together and not announced):
         return SURE
     # In prose, a word of change is as often about something else.
-    is_plain_update = announced and max(len(one.text), len(two.text)) <= SHORT_TEXT
-    return POSSIBLE if is_plain_update else LIKELY
+    return PROBABLE if is_prose else POSSIBLE if announced else LIKELY
 
 
 def _both_hold(question: Question, older: Candidate, newer: Candidate) -> bool:

@@ -9,10 +9,10 @@ import numpy as np
 
 from memvec.index.keywords import Scores
 from memvec.index.postings import Ints
+from memvec.ranking import sentences
 from memvec.ranking.pool import CANDIDATES, Pool
 from memvec.ranking.question import Question
-from memvec.ranking.sentences import SHORT_TEXT
-from memvec.ranking.vocabulary import ASSISTANT, NUMBER, SELF
+from memvec.ranking.vocabulary import ASSISTANT, SELF
 from memvec.records.times import DAY
 from memvec.text.terms import TOKEN, fold, terms
 
@@ -23,10 +23,9 @@ KEYWORD_WEIGHT = 1.3
 LANGUAGE_BONUS = 0.08
 LANGUAGE_SHARE = 0.7
 _BY_CHANCE, _RELATED = 3, 0.2
-SENTENCE_WEIGHT = 0.5
-NO_NUMBER_PENALTY = 0.25
+NO_ANSWER_SHARE = 0.15
 _SHARE_PER_COVERAGE = 1.7
-_SENTENCES_READ = 10
+_SENTENCES_READ, _IN_REACH = 12, 0.8
 HISTORY_SHARE = 0.8
 DATE_WEIGHT, NEAR_DATE_WEIGHT, WHOLE_QUESTION_WEIGHT = 0.4, 0.34, 1.3
 TURN_DATE_FACTOR = 1.4
@@ -161,7 +160,7 @@ def relevance(pool: Pool, question: Question) -> dict[str, Scores]:
     """The parts of every row's score, by the name of their signal."""
     found = {signal.__name__: signal(pool, question) for signal in SIGNALS}
     parts = {name: part for name, part in found.items() if part is not None}
-    return parts | {"sentence": sentence(pool, question, total(parts))}
+    return parts | sentence_parts(pool, total(parts))
 
 
 def total(parts: dict[str, Scores]) -> Scores:
@@ -169,18 +168,23 @@ def total(parts: dict[str, Scores]) -> Scores:
     return scores
 
 
-def sentence(pool: Pool, question: Question, scores: Scores) -> Scores:
-    """Among the best passages, keywords that meet in one sentence, with a number if one is due."""
-    columns, part = pool.rows.columns, np.zeros(len(pool))
+def sentence_parts(pool: Pool, scores: Scores) -> dict[str, Scores]:
+    """For the best rows: how one sentence matches, and if it has the sort of value asked for."""
     best = np.argsort(-scores, kind="stable")[:_SENTENCES_READ]
-    if long := best[(columns.stop - columns.start)[best] > SHORT_TEXT].tolist():
-        sentences, shares = zip(*pool.best_sentences(long), strict=True)
-        part[long] = SENTENCE_WEIGHT * (
-            np.array(shares) - _SHARE_PER_COVERAGE * pool.coverage[long]
-        )
-        if "number" in question.asks_for:
-            part[long] -= NO_NUMBER_PENALTY * np.array([not NUMBER.search(s) for s in sentences])
-    return part
+    asks_for = pool.question.asks_for
+    rivals = best[scores[best] >= _IN_REACH * scores[best[0]]] if asks_for else []
+    rows = [row for row in best.tolist() if pool.is_long[row] or row in rivals]
+    if not rows:
+        return {}
+    read = pool.best_sentences(rows)
+    usual = pool.closeness + sentences.KEYWORD_WEIGHT * _SHARE_PER_COVERAGE * pool.coverage
+    gain, lacks = np.zeros(len(pool)), np.full(len(pool), bool(asks_for))
+    gain[rows] = ([each.match for each in read] - usual[rows]) * pool.is_long[rows]
+    lacks[rows] = [not each.answers for each in read]
+    return {
+        "sentence": gain,
+        "answer": -NO_ANSWER_SHARE * lacks * np.maximum(scores, 0),
+    }
 
 
 def assistant(pool: Pool, question: Question, scores: Scores) -> Scores:

@@ -38,9 +38,6 @@ NUMBER_WORDS = {
     for value, word in enumerate(language.split(), 1)
 }
 
-NUMBER = re.compile(rf"\d|\b(?!one|bir)({'|'.join(NUMBER_WORDS)})\b")
-"""Finds a number in plain text. "One" is more often a pronoun."""
-
 _WORDS = {
     Sort.FILLER: r"""
         an? the of in on at to for from by with and or but as if so than then about into

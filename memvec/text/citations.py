@@ -3,6 +3,9 @@
 import re
 from collections.abc import Sequence
 
+DRAWN_FROM = "memvec:turn/"
+"""Before a turn's id, it is the source of a fact that an LLM drew from that turn."""
+
 _ON_DISK = re.compile(r"(?i)[/\\]|~[/\\]|[a-z]:[/\\]|file:")
 
 

@@ -166,6 +166,21 @@ def test_a_fact_cites_its_turn_replaces_the_last_and_can_be_undone(customer, clo
     assert customer.restore(replaced.old.id).status == "current"
 
 
+@pytest.mark.parametrize("query", ["Which plan am I on?", "Which plan am I on, Basic?"])
+def test_a_turn_comes_after_what_replaced_its_fact(customer, clock, llm, query):
+    def reply(data):
+        if "message" in data:
+            return json.dumps({"facts": [data["message"].removeprefix("Oh, ")]})
+        return json.dumps({"replaces": [1]})
+
+    llm.override = reply
+    (turn,) = customer.add_messages(chat("Oh, I am on plan Basic"), thread="t").turns
+    clock.advance(days=1)
+    (fact,) = customer.add_messages(chat("Oh, upgraded last night"), thread="u").facts
+    hits = {hit.memory.id: hit for hit in customer.recall(query)}
+    assert next(iter(hits)) == hits[turn.id].outdated_by == fact.id
+
+
 def test_a_fact_goes_with_its_turn_also_after_an_export(smart, customer):
     customer.remember("The plan is Free", at="2026-01-01")
     turn = customer.add_messages(chat("I am on Xylophone"), thread="t").turns[0]

@@ -86,6 +86,16 @@ def test_an_update_that_is_an_aside_in_a_long_turn_comes_first(modelled):
     assert "9 books" in modelled.recall("How many books by Le Guin have I read?")[0].text
 
 
+def test_a_second_change_is_found_through_the_first(modelled):
+    chain = [
+        "Our parcels are carried by Hermel.",
+        "Parcels have moved from Hermel to Dovetail Express.",
+        "We have replaced Dovetail Express with Swiftline.",
+    ]
+    modelled.remember_many({"text": t, "at": f"{2024 + n}-01-01"} for n, t in enumerate(chain))
+    assert modelled.recall("Who carries our parcels?")[0].text == chain[-1]
+
+
 def test_the_default_model_under_another_name_ranks_the_same(model, modelled, tmp_path, clock):
     renamed = cached(model, tmp_path)
     renamed.name = "/models/my-copy"

@@ -122,7 +122,30 @@ def test_keywords_count_for_more_in_one_sentence(me):
     apart = f"{rest} My tennis bag is blue. We had a lesson. It was Friday."
     me.remember_many([*FILLER[:30], {"text": together}, {"text": apart}])
     parts = {hit.text: hit.parts["sentence"] for hit in me.recall("tennis lesson Friday")[:2]}
-    assert parts[together] > 0 > parts[apart]
+    assert parts[together] > parts[apart] + 0.2
+
+
+def test_a_turn_that_tells_comes_before_one_that_asks(me):
+    rest = "The weather was fine and we walked along the river for most of the afternoon."
+    tells = f"{rest} My spare key hangs in the shed. Could you suggest a longer route?"
+    asks = f"{rest} Where did I say that my spare key hangs, is my spare key safe?"
+    me.remember_many([*FILLER[:30], {"text": tells}, {"text": asks}])
+    assert texts(me.recall("Where is my spare key?"))[:2] == [tells, asks]
+
+
+@pytest.mark.parametrize(
+    ("query", "answer", "chatter"),
+    [
+        ("How much is the room rent?", "The room rent is 900 net", "The room rent is due"),
+        ("When is the fire drill?", "The fire drill is on Monday", "The fire drill is loud"),
+        ("Who runs the canteen?", "Marit now runs the canteen", "The canteen runs well"),
+    ],
+)
+def test_a_note_without_the_sort_of_value_asked_for_loses(me, query, answer, chatter):
+    me.remember_many([*FILLER[:30], {"text": answer}, {"text": chatter}])
+    first, second, *_ = me.recall(query)
+    assert (first.text, second.text) == (answer, chatter)
+    assert "answer" not in first.parts and second.parts["answer"] < 0
 
 
 def test_keywords_in_a_notes_name_count_for_each_of_its_sentences(me):
