@@ -51,16 +51,17 @@ def min_confidence(question: Question, older: Candidate, newer: Candidate, pair:
     # Among a few rows, even an unrelated one is the nearest.
     if pair["pool_size"] < _FEW_ROWS and not (pair["rarest_shared"] or announced):
         return NEVER
-    is_prose = max(len(one.text), len(two.text)) > SHORT_TEXT
-    # Copied files are dated seconds apart in no real order, and a chat goes on about its subject.
-    together = newer.version.at - older.version.at < _ONE_SITTING and (
-        is_prose or (_is_file(one) and _is_file(two))
-    )
     # Whoever keeps a fact under a key tends to use that key when the fact changes.
-    if _key(one) or _key(two) or (together and not announced):
+    if _key(one) or _key(two):
         return SURE
+    # A chat goes on about its subject, and copied files are dated seconds apart in no real order.
+    together = newer.version.at - older.version.at < _ONE_SITTING
     # In prose, a word of change is as often about something else.
-    return PROBABLE if is_prose else POSSIBLE if announced else LIKELY
+    if max(len(one.text), len(two.text)) > SHORT_TEXT:
+        return SURE if together else PROBABLE
+    if announced:
+        return POSSIBLE
+    return SURE if together and _is_file(one) and _is_file(two) else LIKELY
 
 
 def _both_hold(question: Question, older: Candidate, newer: Candidate) -> bool:
