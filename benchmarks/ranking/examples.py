@@ -95,7 +95,8 @@ def _stores(suite, questions, facts, lookalikes, chance) -> Iterator[tuple[set, 
             if chance.random() < 0.6:
                 kept -= set(fact) - {oldest(fact) if chance.random() < 0.7 else chance.choice(fact)}
         yield kept, [each for each in questions if kept.intersection(_fact(each))]
-    for fact, question in {_fact(each): each for each in questions}.items():
+    for question in questions:
+        fact = _fact(question)
         kept = {each for each in lookalikes[question.id] if chance.random() < 0.35} - set(fact)
         kept.update(fact if chance.random() < 0.6 else [oldest(fact)])
         yield kept.union(chance.sample(everything, chance.randrange(5))), [question]

@@ -8,7 +8,7 @@ from importlib.resources import files
 
 import numpy as np
 from memvec.eval import cached, read_suite
-from sets import FITTED
+from sets import FITTED, PLAIN
 from sklearn.ensemble import HistGradientBoostingClassifier
 from sklearn.feature_extraction.text import HashingVectorizer
 
@@ -79,10 +79,15 @@ def all_examples(model: memvec.Embedder) -> list[tuple[str, Examples]]:
     return [(suite.name, examples_of(suite, embedder)) for suite, embedder in sources]
 
 
+def pooled(found: list[tuple[str, Examples]], task: str) -> list[Example]:
+    """Plain updates count three times: they are common in life, and rare in the suites."""
+    return [e for name, each in found for e in getattr(each, task) * (3 if name in PLAIN else 1)]
+
+
 def main() -> None:
     found = all_examples(cached(memvec.LocalEmbedder()))
     for task in "recall", "conflicts":
-        examples = [example for _, each in found for example in getattr(each, task)]
+        examples = pooled(found, task)
         save(task, fit(examples))
         print(
             f"{task}: {len(examples):,} pairs, {sum(label for _, label in examples):,} of one fact"

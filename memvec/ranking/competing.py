@@ -17,6 +17,7 @@ from memvec.ranking.rules import POSSIBLE, Candidate, min_confidence
 from memvec.text.languages import LANGUAGES
 
 _BEST_MATCHES, _NEAREST, _NEWEST_TWINS = 6, 4, 10
+_FEW_HOLDERS = 3
 _LEAST_LIKENESS, _LEAST_JOINT, _TWIN_LIKENESS = 0.1, 0.36, 0.35
 _RERANK_WEIGHT, _RERANK_MARGIN = 0.4, 6.0
 
@@ -64,14 +65,20 @@ class Competing:
         pool, columns = self._pool, self._pool.rows.columns
         likeness = pool.closeness_to([anchor])[0]
         is_near = (likeness > _LEAST_LIKENESS) & (likeness + pool.closeness > _LEAST_JOINT)
-        rows = np.flatnonzero(is_near & (columns.memory != columns.memory[anchor]))
+        is_other = columns.memory != columns.memory[anchor]
+        rows = np.flatnonzero(is_near & is_other)
         nearest = rows[np.argsort(-likeness[rows], kind="stable")[:_NEAREST]]
         # Among many versions of one sentence, the newest need not be one of the nearest.
         twins = rows[likeness[rows] > max(_TWIN_LIKENESS, 0.7 * likeness[nearest].max(initial=0))]
         newest = twins[np.argsort(-columns.at[twins], kind="stable")[:_NEWEST_TWINS]]
         chosen = np.zeros(len(pool), bool)
         chosen[np.concatenate([self._best, nearest, newest])] = True
-        found: list[int] = rows[(chosen & among)[rows]].tolist()
+        chosen &= is_near
+        # A terse update resembles nothing, but names the subject.
+        if not self._question.is_implied:
+            is_rare = pool.matches.document_frequency <= _FEW_HOLDERS
+            chosen |= pool.frequencies[:, is_rare & (pool.frequencies[anchor] > 0)].any(axis=1)
+        found: list[int] = np.flatnonzero(chosen & is_other & among).tolist()
         return found
 
     def evidence(self, anchor: int, others: list[int]) -> list[Evidence]:
@@ -88,6 +95,9 @@ class Competing:
                     **evidence.same_subject(self._asked, first, other),
                     **evidence.same_sort_of_value(self._question.asks_for, first, other),
                     "tells_of_change": newer.tells_of_change,
+                    "change_of_no_subject": newer.tells_of_change
+                    and not older.lacks(newer.subject),
+                    "tells_of_event": newer.tells_of_event,
                     "growth": (len(newer.sequence) + 1) / (len(older.sequence) + 1),
                     "rarest_shared": max(shared, default=0),
                     "shared_weight": sum(shared),

@@ -20,7 +20,7 @@ Evidence = dict[str, float]
 _MOST_GAPS = 5
 _NAMES_THE_SUBJECT = 0.9
 _NEIGHBOURS = 10
-_USUAL_DENSITY = 0.22
+_USUAL_DENSITY, _MOST_DENSITY = 0.22, 0.45
 
 
 def placement(pool: Pool, scores: Scores, anchor: int, others: list[int]) -> list[Evidence]:
@@ -36,6 +36,8 @@ def placement(pool: Pool, scores: Scores, anchor: int, others: list[int]) -> lis
     density = (
         near[:, -_NEIGHBOURS:].mean(axis=1) if is_large else np.full(len(near), _USUAL_DENSITY)
     )
+    # Beyond this, the neighbours are versions of one sentence, as in a weekly figure.
+    density = np.minimum(density, _MOST_DENSITY)
     columns = {
         "fit": fit[others],
         "likeness": likeness,
@@ -68,6 +70,7 @@ def same_subject(asked: Mapping[str, float], anchor: Parsed, other: Parsed) -> E
     return {
         "holds": math.fsum(asked[term] for term in other.terms & asked.keys()),
         "keeps_all": bool(held) and not other.lacks(held),
+        "loses_name": not anchor.names.isdisjoint(other.lacks(held)),
         "keeps_phrases": len(phrases & other.phrases) / len(phrases) if phrases else -1,
         "new_subject": len(anchor.lacks(other.subject) - asked.keys()),
         "new_modifier": sum(b in opening and a not in anchor.terms for a, b in other.compounds),
@@ -84,14 +87,14 @@ def _swap(anchor: Parsed, other: Parsed, lost: set[str]) -> int:
     if not lost:
         return 0
     mine, theirs = ["", *anchor.sequence, ""], ["", *other.sequence, ""]
-    known = set(mine)
+    new = other.terms - set(mine)
     gaps = [place for place, term in enumerate(mine) if term in lost][:_MOST_GAPS]
     before, after = {mine[gap - 1] for gap in gaps}, {mine[gap + 1] for gap in gaps}
     fits = (
         _agreement(mine[gap - 1 :: -1], theirs[place - 1 :: -1])
         + _agreement(mine[gap + 1 :], theirs[place + 1 :])
         for place, term in enumerate(theirs)
-        if term not in known and (theirs[place - 1] in before or theirs[place + 1] in after)
+        if term in new and (theirs[place - 1] in before or theirs[place + 1] in after)
         for gap in gaps
         if mine[gap - 1] == theirs[place - 1] or mine[gap + 1] == theirs[place + 1]
     )
@@ -111,5 +114,6 @@ def same_sort_of_value(asks_for: frozenset[str], anchor: Parsed, other: Parsed) 
         "values_missing": len(missing),
         "gives_what_is_asked": not both.isdisjoint(asks_for),
         "lacks_what_is_asked": not missing.isdisjoint(asks_for),
+        "same_amount": not anchor.amounts.isdisjoint(other.amounts),
         "near_amount": max(ratios, default=0),
     }

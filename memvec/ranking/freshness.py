@@ -9,7 +9,6 @@ from memvec.ranking.competing import Competing
 from memvec.ranking.periods import Period
 from memvec.ranking.pool import Pool
 from memvec.ranking.question import Question
-from memvec.ranking.rules import PROBABLE
 from memvec.records.times import DAY
 
 _WORTH_A_LABEL = 0.6
@@ -44,7 +43,9 @@ def freshness(
     if (latest := max([anchor, *found], key=lambda row: (at[row], scores[row]))) != anchor:
         later = (at > at[latest]) & (memory != memory[anchor])
         further = competing.of(latest, competing.candidates(latest, later))
-        found |= {row: likelihood for row, likelihood in further.items() if likelihood > PROBABLE}
+        found |= {
+            row: likelihood for row, likelihood in further.items() if likelihood > _WORTH_A_LABEL
+        }
     found |= dict.fromkeys(_versions(pool, anchor) if question.looks_back else [anchor], 1.0)
 
     statements = sorted(found, key=lambda row: (at[row], scores[row], row))

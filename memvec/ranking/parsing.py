@@ -61,9 +61,12 @@ class Parsed:
         self._root_letters = _TURKISH_ROOT if language == "tr" else None
         self._roots = {term[: self._root_letters] for term in self.terms if term.isalpha()}
         folded = [word.folded for word in found]
-        self.tells_of_change = any(word.sorts & _CHANGE for word in answer) or bool(
-            CHANGE_PHRASE.search(" ".join(folded))
+        # Not in `answer`, which leaves out fillers such as "now".
+        changes = (
+            word for word in found if word.sorts & _CHANGE and not asked.issuperset(word.parts)
         )
+        self.tells_of_change = any(changes) or bool(CHANGE_PHRASE.search(" ".join(folded)))
+        self.tells_of_event = any(word.sorts & _PAST_VERB for word in answer)
         # "Also, ..." opens an aside, and adds nothing to an earlier statement.
         self.adds = any(word.sorts & _ADDITION for word in found["," in text[:6] :])
         self.is_personal = not SELF.isdisjoint(folded)

@@ -46,6 +46,7 @@ _ASKS_FOR = {
     "name": phrases(r"who whom whose where which name called adi kim\w* nere\w+ hangi\w*"),
     "number": phrases(
         r"how~(much|many|long|often|big|fast|soon) kac\w* kadar price cost rate limit budget"
+        r" version port number size percent\w* surum\w* numara\w*"
     ),
     "time": phrases(r"when days? time often long zaman gun\w* kacta"),
 }

@@ -14,9 +14,9 @@ from memvec.records.times import DAY
 from memvec.text.sentences import SHORT_TEXT
 
 POSSIBLE = 0.4
-LIKELY = 0.52
-PROBABLE = 0.56
-SURE = 0.7
+LIKELY = 0.5
+PROBABLE = 0.62
+SURE = 0.82
 NEVER = 1.0
 
 _LONGEST_REMARK, _MOST_LINES = 1500, 3
@@ -58,7 +58,7 @@ def min_confidence(question: Question, older: Candidate, newer: Candidate, pair:
     together = newer.version.at - older.version.at < _ONE_SITTING
     # In prose, a word of change is as often about something else.
     if max(len(one.text), len(two.text)) > SHORT_TEXT:
-        return SURE if together else PROBABLE
+        return SURE if together or question.is_topic else PROBABLE
     if announced:
         return POSSIBLE
     return SURE if together and _is_file(one) and _is_file(two) else LIKELY

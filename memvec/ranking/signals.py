@@ -25,7 +25,7 @@ LANGUAGE_SHARE = 0.7
 _BY_CHANCE, _RELATED = 3, 0.2
 NO_ANSWER_SHARE = 0.15
 _SHARE_PER_COVERAGE = 1.7
-_SENTENCES_READ, _IN_REACH = 12, 0.8
+_SENTENCES_READ = 12
 HISTORY_SHARE = 0.8
 DATE_WEIGHT, NEAR_DATE_WEIGHT, WHOLE_QUESTION_WEIGHT = 0.4, 0.34, 1.3
 TURN_DATE_FACTOR = 1.4
@@ -171,14 +171,14 @@ def total(parts: dict[str, Scores]) -> Scores:
 def sentence_parts(pool: Pool, scores: Scores) -> dict[str, Scores]:
     """For the best rows: how one sentence matches, and if it has the sort of value asked for."""
     best = np.argsort(-scores, kind="stable")[:_SENTENCES_READ]
-    asks_for = pool.question.asks_for
-    rivals = best[scores[best] >= _IN_REACH * scores[best[0]]] if asks_for else []
+    in_reach = scores[best] >= (1 - NO_ANSWER_SHARE) * scores[best[0]]
+    rivals = best[in_reach] if pool.question.asks_for else []
     rows = [row for row in best.tolist() if pool.is_long[row] or row in rivals]
     if not rows:
         return {}
     read = pool.best_sentences(rows)
     usual = pool.closeness + sentences.KEYWORD_WEIGHT * _SHARE_PER_COVERAGE * pool.coverage
-    gain, lacks = np.zeros(len(pool)), np.full(len(pool), bool(asks_for))
+    gain, lacks = np.zeros((2, len(pool)))
     gain[rows] = ([each.match for each in read] - usual[rows]) * pool.is_long[rows]
     lacks[rows] = [not each.answers for each in read]
     return {

@@ -73,8 +73,9 @@ _WORDS = {
         joined delayed hired retired resigned sold bumped rewrote renewed rebooked grew
         artik yeni tasi[nd]\w+ gec(ti|ir)\w* birak\w+ cikar\w+ indir(d|il)\w+ dusur\w+ yuksel\w+
         degis(t|ik)\w* kaldir\w+ basladi\w* ertele\w+ devral\w+ atandi guncelle\w+ itibaren
-        katildi\w* yerlesti\w* uzat(t|il)\w+ satti\w* istifa gewechselt mude demenage
-        jetzt sofort umgezogen geandert ahora maintenant desormais adesso agora теперь
+        yerine cevril\w+ cikti alindi katildi\w* yerlesti\w* uzat(t|il)\w+ satti\w* istifa
+        gewechselt ersetzt neue[rsn]? jetzt sofort umgezogen geandert mude nuev[oa] ahora demenage
+        nouve(au|lle) maintenant desormais adesso agora теперь
     """,
     Sort.ADDITION: r"also additionally ayrica auch aussi tambien anche также",
     Sort.PAST_VERB: r"""
@@ -91,8 +92,8 @@ def phrases(patterns: str) -> re.Pattern[str]:
 
 
 CHANGE_PHRASE = phrases(r"""
-    no~longer any~(more|longer) took~over gave~up broke~up went~(up|down) these~days
-    from~\S+(~\S+)?~to (up|down)~to bundan~(sonra|boyle)
+    no~longer any~(more|longer) (took|takes|taken|handed)~over gave~up broke~up went~(up|down)
+    these~days from~\S+(~\S+)?~to (up|down)~to bundan~(sonra|boyle)
 """)
 
 

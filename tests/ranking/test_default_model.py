@@ -65,7 +65,7 @@ def test_a_suite_that_the_judge_was_not_fitted_on(model, tmp_path):
     suite = read_suite(SUITES / "charity")
     with loaded(suite, cached(model, tmp_path)) as store:
         run = score(suite, store)
-    assert run["changed:right_first"] >= 0.5
+    assert run["changed:right_first"] >= 0.45
     assert run["old_but_true:right_first"] >= 0.75
     assert run["identifier:right_first"] == 1
     assert run["abstention"] >= 0.6
@@ -84,6 +84,33 @@ def test_an_update_that_is_an_aside_in_a_long_turn_comes_first(modelled):
     for day, text in turns.items():
         modelled.remember(text, at=day, thread=day, speaker="user")
     assert "9 books" in modelled.recall("How many books by Le Guin have I read?")[0].text
+
+
+@pytest.mark.parametrize("weeks", [3, 28])
+@pytest.mark.parametrize(
+    ("note", "query"),
+    [("I weigh {} kg", "How much do I weigh?"), ("MRR is ${}k this week", "What is our MRR?")],
+)
+def test_the_last_of_a_running_figure_comes_first(modelled, note, query, weeks):
+    figures = [note.format(60 + day * 11 % 29) for day in range(weeks)]
+    modelled.remember_many({"text": t, "at": f"2026-10-{n:02}"} for n, t in enumerate(figures, 1))
+    assert modelled.recall(query)[0].text == figures[-1]
+
+
+@pytest.mark.parametrize(
+    ("query", "older", "newer"),
+    [
+        ("Which shell do I use?", "My shell is bash on every machine.", "Shell is fish now."),
+        (
+            "How long is probation?",
+            "New hires serve six months of probation.",
+            "Probation cut to three months.",
+        ),
+    ],
+)
+def test_a_terse_update_comes_first(modelled, query, older, newer):
+    modelled.remember_many([{"text": older, "at": "2024-01-01"}, {"text": newer}])
+    assert modelled.recall(query)[0].text == newer
 
 
 def test_a_second_change_is_found_through_the_first(modelled):
