@@ -181,6 +181,8 @@ def sentence_parts(pool: Pool, scores: Scores) -> dict[str, Scores]:
     gain, lacks = np.zeros((2, len(pool)))
     gain[rows] = ([each.match for each in read] - usual[rows]) * pool.is_long[rows]
     lacks[rows] = [not each.answers for each in read]
+    if "time" in pool.question.asks_for:
+        lacks[pool.is_turn] = False  # A turn's own date says when.
     return {
         "sentence": gain,
         "answer": -NO_ANSWER_SHARE * lacks * np.maximum(scores, 0),

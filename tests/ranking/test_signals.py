@@ -148,6 +148,11 @@ def test_a_note_without_the_sort_of_value_asked_for_loses(me, query, answer, cha
     assert "answer" not in first.parts and second.parts["answer"] < 0
 
 
+def test_a_turn_needs_no_date_in_its_words_to_say_when(me):
+    me.remember("We adopted a puppy", thread="chat")
+    assert "answer" not in me.recall("When did we adopt a puppy?")[0].parts
+
+
 def test_keywords_in_a_notes_name_count_for_each_of_its_sentences(me):
     me.remember("Monthly plans are repaid in full. " * 5, name="refund policy")
     assert me.recall("refund policy")[0].parts["sentence"] >= 0
