@@ -57,7 +57,9 @@ class _Window(NamedTuple):
         return text
 
 
-def split_passages(text: str, context: str, embedder: Embedder) -> list[Passage]:
+def split_passages(
+    text: str, context: str, embedder: Embedder, *, may_digress: bool = False
+) -> list[Passage]:
     """Return at least one passage, each within the embedder's window.
 
     Every character of `text` and `context` but white space and base64 is indexed. Unless it is
@@ -72,7 +74,8 @@ def split_passages(text: str, context: str, embedder: Embedder) -> list[Passage]
         for start, end, indexed, *_ in _split(shown, context.strip(), _window_of(embedder))
     ]
     lines = sum(bool(line.strip()) for line in text.splitlines())
-    if len(passages) == 1 and len(text) <= _LONGEST_REMARK and lines <= _MOST_LINES:
+    is_remark = may_digress and len(text) <= _LONGEST_REMARK and lines <= _MOST_LINES
+    if is_remark and len(passages) == 1:
         own = slice(*passages[0][:2])
         return [passages[0]._replace(statements=_statements(text[own], shown[own], context))]
     return passages

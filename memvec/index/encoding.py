@@ -2,6 +2,7 @@
 
 import hashlib
 from collections.abc import Iterable, Mapping, Sequence
+from typing import NamedTuple
 
 import numpy as np
 
@@ -15,18 +16,27 @@ from memvec.records.results import Content
 from memvec.text.languages import language_of
 from memvec.text.terms import LANGUAGE_TERMS, terms
 
-Searchable = tuple[str, str, str]
-"""All that chunks depend on: the text, its context, and words that count as keywords only."""
-
 VECTOR = np.dtype("<f4")
 SENTENCE_VECTOR = np.dtype("<f2")
 TERM = np.dtype("<i8")
 _TEXTS_PER_CALL = 512
 
 
+class Searchable(NamedTuple):
+    """All that chunks depend on."""
+
+    text: str
+    context: str
+    keywords: str
+    """Words that are not embedded."""
+    may_digress: bool
+    """A note with a title keeps to its subject."""
+
+
 def searchable(content: Content) -> Searchable:
     context = "\n".join(filter(None, [content.name, content.description, content.speaker]))
-    return content.text, context, " ".join([*content.aliases, *content.tags])
+    keywords = " ".join([*content.aliases, *content.tags])
+    return Searchable(content.text, context, keywords, bool(content.speaker or not content.name))
 
 
 def _digest(passage: Passage) -> bytes:
@@ -52,10 +62,15 @@ class Encoder:
         wanted = [searchable(content) for content in contents]
         missing = [each for each in dict.fromkeys(wanted) if each not in self._chunks]
         for batch in batches(missing, _TEXTS_PER_CALL):
-            passages = [split_passages(text, context, self._embedder) for text, context, _ in batch]
+            passages = [
+                split_passages(
+                    each.text, each.context, self._embedder, may_digress=each.may_digress
+                )
+                for each in batch
+            ]
             self._embed(passage for group in passages for passage in group)
             for each, group in zip(batch, passages, strict=True):
-                self._chunks[each] = [self._chunk(passage, each[2]) for passage in group]
+                self._chunks[each] = [self._chunk(passage, each.keywords) for passage in group]
         return [self._chunks[each] for each in wanted]
 
     def dimension(self) -> int | None:

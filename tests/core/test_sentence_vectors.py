@@ -33,6 +33,13 @@ def test_a_short_note_or_a_document_is_embedded_only_whole(store, me, text):
     assert stored(store) == []
 
 
+def test_a_title_marks_a_note_unless_somebody_said_it(store, me):
+    me.remember(TURN, name="Walks")
+    assert stored(store) == []
+    me.remember(TURN, name="Walks", speaker="user")
+    assert len(stored(store)) == 1
+
+
 def test_they_serve_a_later_version_and_a_copy_and_are_erased(open_store, tmp_path):
     store = open_store()
     me = store.as_user("ayse")
