@@ -41,7 +41,8 @@ FIRST_PERSON_BONUS = 0.06
 WHEN_BONUS = 0.3
 _ON_THE_SUBJECT = 0.4
 _ADDRESSEE = {"your", "you", "assistant", "sen", "senin", "asistan"}
-_USUAL_TURN, _LONG_TURN = 25, 60
+_BRIEF_TURN, _USUAL_TURN, _LONG_TURN = 20, 25, 60
+_UNMATCHED_SHARE = 0.7
 _FIRST_PERSON = terms("I my we our ben benim biz")
 _RELATIVE_TIME = terms(
     "yesterday today tomorrow last next ago since recently weekend week month year "
@@ -113,8 +114,11 @@ def neighbours(pool: Pool, _: Question) -> Scores | None:
     places = columns.thread + columns.position
     offsets, shares = np.array(list(NEIGHBOUR_SHARES)), np.array(list(NEIGHBOUR_SHARES.values()))
     around = _best_at(places, match, places[:, None] + offsets) @ shares
-    around += ANSWER_SHARE * _best_at(places, match * pool.asks, places - 1)
     around += COMPLETING_WEIGHT * _keywords_nearby(pool, places)
+    # A long turn speaks for itself, and one that matches nothing may have changed the subject.
+    around *= _BRIEF_TURN / np.maximum(columns.length, _BRIEF_TURN)
+    around *= np.interp(match, [0, match.max() or 1], [_UNMATCHED_SHARE, 1])
+    around += ANSWER_SHARE * _best_at(places, match * pool.asks, places - 1)
     # A note is its own context. With none, any chat on its subject would bury it.
     return np.where(pool.is_turn, around, sum(NEIGHBOUR_SHARES.values()) / 2 * match)
 

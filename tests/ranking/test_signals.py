@@ -19,6 +19,21 @@ def test_an_answer_is_found_through_its_question(me):
     assert "Cello, mostly" in texts(me.recall("Which instrument does he play?", k=2))
 
 
+def test_a_long_turn_on_another_subject_does_not_outrank_its_neighbours(me):
+    other = (
+        "Our last parcel came with its corners crushed, and two of the mugs inside were broken. "
+    )
+    chat = turns(
+        "chat",
+        "user: We are on the Starter plan",
+        "assistant: The Business plan has more seats",
+        f"user: {other * 2}",
+        "assistant: Any plan covers that",
+    )
+    me.remember_many([*FILLER[:30], *chat])
+    assert all("plan" in text for text in texts(me.recall("plan", k=3)))
+
+
 def test_the_named_speaker_comes_first(me):
     for speaker in "Ana", "user", "assistant":
         me.remember("Hiking is a favourite hobby", speaker=speaker, thread=speaker)
