@@ -52,7 +52,7 @@ def _ranked(
     if logits is not None:
         parts["rerank"] = reranking.WEIGHT * logits
     if pool.rows.columns.speaker.any():
-        parts["assistant"] = assistant(pool, question, total(parts))
+        parts["assistant"] = assistant(pool, question, parts)
     scores = total(parts)
     chosen = leaders(pool, question, scores, k)
     parts["freshness"], outdated_by = freshness(pool, question, scores, chosen, logits)

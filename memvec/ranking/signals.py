@@ -193,7 +193,7 @@ def sentence_parts(pool: Pool, scores: Scores) -> dict[str, Scores]:
     }
 
 
-def assistant(pool: Pool, question: Question, scores: Scores) -> Scores:
+def assistant(pool: Pool, question: Question, parts: dict[str, Scores]) -> Scores:
     """Puts what a model said behind the best of the rest, if that is on the subject at all.
 
     A question that asks what it said, as in "what did you suggest?", gets it first.
@@ -204,11 +204,14 @@ def assistant(pool: Pool, question: Question, scores: Scores) -> Scores:
     is_addressed = any(word.folded in _ADDRESSEE for word in question.words)
     if is_addressed or said.all() or not said.any():
         return part
-    own = pool.closeness + KEYWORD_WEIGHT * pool.coverage
-    # The user's own question is on the subject, and answers nothing.
-    sources = ~said & ~(pool.is_turn & pool.asks) & (own >= _ON_THE_SUBJECT * own[said].max())
-    if sources.any():
-        part[said] = min(scores[sources].max() - scores[said].max() - 0.01, 0)
+    scores = total(parts)
+    own = pool.closeness + KEYWORD_WEIGHT * pool.coverage + parts.get("sentence", 0)
+    rows = np.flatnonzero(~said & (own >= _ON_THE_SUBJECT * own[said].max()))
+    for row in rows[np.argsort(-scores[rows], kind="stable")].tolist():
+        # The user's own question is on the subject, and answers nothing.
+        if not (pool.is_turn[row] and pool.asks[row] and pool.best_sentences([row])[0].asks):
+            part[said] = min(scores[row] - scores[said].max() - 0.01, 0)
+            break
     return part
 
 

@@ -131,6 +131,19 @@ def test_what_an_assistant_said_comes_after_the_wiki_unless_it_is_asked_for(me):
     assert found.index(said) < found.index(wiki.text)
 
 
+def test_what_a_user_said_comes_first_although_the_turn_also_asks(me):
+    told = (
+        "We took the Starter plan when we opened. The export of last month's invoices just spins "
+        "for ever, in every browser. Any idea what is going on?"
+    )
+    chat = [
+        *turns("one", f"user: {told}"),
+        *turns("two", "assistant: The Starter plan has five seats"),
+    ]
+    me.remember_many([*FILLER[:30], *chat])
+    assert texts(me.recall("Starter plan"))[0] == told
+
+
 def test_keywords_count_for_more_in_one_sentence(me):
     rest = "The weather was fine and we walked along the river for most of the afternoon."
     together = f"{rest} My tennis lesson is on Friday. We cooked a meal."
