@@ -8,7 +8,7 @@ from typing import NamedTuple
 from memvec.embedding.base import Embedder, TokenWindow
 from memvec.embedding.markup import HIDDEN, masked, without_base64
 from memvec.embedding.sections import Section, sections
-from memvec.text.sentences import sentence_spans
+from memvec.text.sentences import count_lines, sentence_spans
 
 _SHORT_TEXT = 400  # characters; up to here a text is not worth parting at its headings
 _LONGEST_REMARK, _MOST_LINES = 700, 3  # a document keeps to its subject, and so has no asides
@@ -73,8 +73,7 @@ def split_passages(
         Passage(start, end, indexed.replace(HIDDEN, ""), _hidden(readable, shown, start, end))
         for start, end, indexed, *_ in _split(shown, context.strip(), _window_of(embedder))
     ]
-    lines = sum(bool(line.strip()) for line in text.splitlines())
-    is_remark = may_digress and len(text) <= _LONGEST_REMARK and lines <= _MOST_LINES
+    is_remark = may_digress and len(text) <= _LONGEST_REMARK and count_lines(text) <= _MOST_LINES
     if is_remark and len(passages) == 1:
         own = slice(*passages[0][:2])
         return [passages[0]._replace(statements=_statements(text[own], shown[own], context))]

@@ -172,13 +172,16 @@ def _spaces(session: str | None, all_sessions: bool = False) -> list[str]:
 
 def ids_granted_to(identity: Identity, *, sessions: bool = False) -> Select[int]:
     """The same as a subquery."""
-    reader_keys = _reader_keys(identity, _spaces(None, sessions))
-    return select(grants.c.partition_id).where(grants.c.reader_key.in_(reader_keys))
+    return _ids_granted_in(identity, _spaces(None, sessions))
 
 
 def session_ids(identity: Identity, name: str | None) -> Select[int]:
     """Of all the caller's sessions, or of the one with this name."""
-    reader_keys = _reader_keys(identity, _spaces(name, name is None)[1:])
+    return _ids_granted_in(identity, _spaces(name, name is None)[1:])
+
+
+def _ids_granted_in(identity: Identity, spaces: list[str]) -> Select[int]:
+    reader_keys = _reader_keys(identity, spaces)
     return select(grants.c.partition_id).where(grants.c.reader_key.in_(reader_keys))
 
 

@@ -94,11 +94,7 @@ class Competing:
                     **place,
                     **evidence.same_subject(self._asked, first, other),
                     **evidence.same_sort_of_value(self._question.asks_for, first, other),
-                    "tells_of_change": newer.tells_of_change,
-                    "change_of_no_subject": newer.tells_of_change
-                    and not older.lacks(newer.subject),
-                    "tells_of_event": newer.tells_of_event,
-                    "growth": (len(newer.sequence) + 1) / (len(older.sequence) + 1),
+                    **evidence.wording(older, newer),
                     "rarest_shared": max(shared, default=0),
                     "shared_weight": sum(shared),
                     "names_lost": lost,

@@ -64,18 +64,18 @@ def same_subject(asked: Mapping[str, float], anchor: Parsed, other: Parsed) -> E
     # Where the question is worded otherwise, the anchor's opening has to stand for its subject.
     is_named = math.fsum(asked[term] for term in held) >= _NAMES_THE_SUBJECT
     opening = held if is_named else anchor.opening
-    lost = other.lacks(opening)
+    lost, lost_opening = other.lacks(held), other.lacks(opening)
     phrases = {phrase for phrase in anchor.phrases if held.issuperset(phrase)}
     mine, theirs = set(anchor.sequence), set(other.sequence)
     return {
         "holds": math.fsum(asked[term] for term in other.terms & asked.keys()),
-        "keeps_all": bool(held) and not other.lacks(held),
-        "loses_name": not anchor.names.isdisjoint(other.lacks(held)),
+        "keeps_all": bool(held) and not lost,
+        "loses_name": not anchor.names.isdisjoint(lost),
         "keeps_phrases": len(phrases & other.phrases) / len(phrases) if phrases else -1,
         "new_subject": len(anchor.lacks(other.subject) - asked.keys()),
         "new_modifier": sum(b in opening and a not in anchor.terms for a, b in other.compounds),
-        "keeps_opening": 1 - len(lost) / max(len(opening), 1),
-        "swaps_opening": _swap(anchor, other, lost),
+        "keeps_opening": 1 - len(lost_opening) / max(len(opening), 1),
+        "swaps_opening": _swap(anchor, other, lost_opening),
         "new_opening": len(other.opening - anchor.terms),
         "new_names": sum(term.isalpha() for term in other.names - anchor.terms),
         "overlap": 2 * len(mine & theirs) / max(len(mine) + len(theirs), 1),
@@ -116,4 +116,13 @@ def same_sort_of_value(asks_for: frozenset[str], anchor: Parsed, other: Parsed) 
         "lacks_what_is_asked": not missing.isdisjoint(asks_for),
         "same_amount": not anchor.amounts.isdisjoint(other.amounts),
         "near_amount": max(ratios, default=0),
+    }
+
+
+def wording(older: Parsed, newer: Parsed) -> Evidence:
+    return {
+        "tells_of_change": newer.tells_of_change,
+        "change_of_no_subject": newer.tells_of_change and not older.lacks(newer.subject),
+        "tells_of_event": newer.tells_of_event,
+        "growth": (len(newer.sequence) + 1) / (len(older.sequence) + 1),
     }

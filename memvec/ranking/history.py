@@ -7,6 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from memvec.index.block import OPENING
 from memvec.index.postings import Floats, Ints
 from memvec.index.view import Rows, View
 from memvec.ranking.question import Question
@@ -16,7 +17,6 @@ from memvec.records.timeline import Version
 from memvec.text.citations import DRAWN_FROM
 
 _CANDIDATES = 5
-_LONGEST_NOTE = 400  # characters
 _MOST_SEARCHED_BY_MEANING = 2_000
 """Past this many, only keywords propose: a large partition keeps its vectors on disk."""
 _EDIT_OVERLAP = 0.6
@@ -36,7 +36,7 @@ class Leads(NamedTuple):
 def leads(view: View, question: Question, vector: Floats) -> Leads | None:
     if question.is_implied:
         return None
-    past = view.replaced().narrowed(lambda columns: columns.stop <= _LONGEST_NOTE)
+    past = view.replaced().narrowed(lambda columns: columns.stop <= OPENING)
     if not past.size:
         return None
     matches = past.match(question.keywords)
@@ -87,7 +87,7 @@ def _texts(view: View, rows: Rows) -> list[str]:
 
 def _is_reworded(earlier: str, later: str) -> bool:
     """A page, or a lightly edited line, has lost only what its writer meant to take out."""
-    if max(len(earlier), len(later)) > _LONGEST_NOTE:
+    if max(len(earlier), len(later)) > OPENING:
         return False
     old, new = ({part for word in words(text) for part in word.parts} for text in (earlier, later))
     return 2 * len(old & new) < _EDIT_OVERLAP * (len(old) + len(new))

@@ -11,7 +11,7 @@ from memvec.ranking.words import words
 from memvec.records.results import Content
 from memvec.records.timeline import Version
 from memvec.records.times import DAY
-from memvec.text.sentences import SHORT_TEXT
+from memvec.text.sentences import SHORT_TEXT, count_lines
 
 POSSIBLE = 0.4
 LIKELY = 0.5
@@ -105,5 +105,4 @@ def _is_document(content: Content) -> bool:
     """It says many things, and a newer text outdates few of them."""
     if len(content.text) > _LONGEST_REMARK:
         return True
-    lines = sum(bool(line.strip()) for line in content.text.splitlines())
-    return lines > _MOST_LINES and content.thread is None
+    return count_lines(content.text) > _MOST_LINES and content.thread is None

@@ -27,3 +27,8 @@ def sentence_spans(text: str) -> list[Span]:
         if (sentence := text[start:stop].strip())
     ]
     return spans or [Span(0, len(text), False)]
+
+
+def count_lines(text: str) -> int:
+    """Those that are not blank."""
+    return sum(bool(line.strip()) for line in text.splitlines())
